@@ -2,6 +2,7 @@
 import {
   forecast,
   HUGE,
+  isHarmlessInAnyOrder,
   MOST_WORK,
   strandedPods,
   workOf,
@@ -12,37 +13,21 @@ import {
 import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import {
-  flatten,
-  groupBy,
-  isDefined,
-  memoize,
-  memoizeByValue,
-  own,
-  sortBy,
-  sumOf,
-  unique,
-} from '../model/collections.js';
+import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import type { DesignReason } from '../model/forecasts.js';
-import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
-import { controllerOf, isPlaced, isReady, isTerminating, lacksNode } from '../model/pods.js';
-import { count } from '../model/prose.js';
+import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss } from '../model/report.js';
 import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { claimsOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
-import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
-import { prove } from '../simulate/prove.js';
-import { podCharge, quotaLines } from '../simulate/quota.js';
 import { progressIn } from '../simulate/run.js';
-import { selfApprovingWorkloads } from '../simulate/webhooks.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {
@@ -58,9 +43,6 @@ export interface KeptReplay {
   podsLost: number;
 }
 
-/** A loss that moves more pods than this is always replayed. */
-const MOST_PLAIN = 200;
-
 /** The losses of nodes and zones share what this many drains may spend. */
 const DRAINS_OF_EFFORT = 4;
 
@@ -71,35 +53,6 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
   const byWorkload = groupBy(byController, ([pod]) => workloadId(pod, snapshot));
   return new Map([...byWorkload].map(([id, revisions]) => [id, flatten(revisions)]));
 };
-
-/**
- * On how many nodes the pod's replacement would fit. None unless it takes no more of a quota than this one gives back,
- * needs nothing but room, and leaves nothing in doubt.
- */
-function plainRoom(pod: Pod, snapshot: Snapshot): number {
-  const [maker] = ownersOf(pod, snapshot).chain;
-  const isSimple = maker && ['ReplicaSet', 'ReplicationController', 'Job'].includes(maker.kind);
-  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(workloadId(pod, snapshot)))
-    return 0;
-  const own = prove(snapshot, [{ type: 'delete', pods: [pod], mode: 'force' }], [pod], { only: 'spread' }).of(pod);
-  if (!own?.attempt || own.obstacle || own.doubt) return 0;
-  const { pod: next, snapshot: met } = own.attempt;
-  const quotaUse = (each: Snapshot): string =>
-    quotaLines(podCharge(next, each), each)
-      .map(({ used }) => used)
-      .join();
-  const isPlain = controllerKey(next) === controllerKey(pod) && isNodeLocal(next, met) && !gangOf(next, met);
-  return isPlain && quotaUse(met) === quotaUse(snapshot) ? own.landings.size : 0;
-}
-
-/** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
-function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Set<Maintenance> {
-  const rivals = snapshot.list('Pod').filter(lacksNode).length;
-  const neededBy = ({ evicted, nodes }: Maintenance): number => evicted.length + nodes.length + rivals;
-  const small = losses.filter((loss) => loss.evicted.length === 0 || neededBy(loss) <= MOST_PLAIN);
-  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot), controllerKey);
-  return new Set(small.filter((loss) => loss.evicted.every((pod) => roomOf(pod) >= neededBy(loss))));
-}
 
 /** Whether the pod names its node, itself or by a volume. */
 function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
@@ -214,16 +167,19 @@ export function findLosses(workloads: Map<string, Pod[]>, snapshot: Snapshot, pr
     const evicted = loss.workload ? taken.pods : podsToEvict(nodes, snapshot);
     return { snapshot, nodes, evicted, displaced: [], loss, concerns };
   });
-  progress?.(`Looking at ${count(all.length, 'loss', 'losses')}`);
-  const plain = plainlyHarmless(all, snapshot);
-  const contested = all.filter((member) => !plain.has(member) && member.nodes.length > 0);
+  // One replay settles most losses. Only the others are forecast in full.
+  const settled = all.map((member, at) => {
+    progress?.(`Replaying loss ${at + 1} of ${all.length}`);
+    return isHarmlessInAnyOrder(member);
+  });
+  const contested = all.filter((member, at) => !settled[at] && member.nodes.length > 0);
   const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
   // The workloads of which a new pod could not be foreseen or judged, or may be refused.
   const inDoubt = new Map<string, Progress>();
   let kept = undefined as KeptReplay | undefined;
   const costs = all.flatMap((member, at) => {
-    progress?.(`Replaying loss ${at + 1} of ${all.length}`);
-    const outcome = plain.has(member) ? undefined : forecast({ ...member, effort });
+    if (!settled[at]) progress?.(`Trying other orders for loss ${at + 1} of ${all.length}`);
+    const outcome = settled[at] ? undefined : forecast({ ...member, effort });
     const doubted = progressIn(outcome?.runs ?? []).filter(({ doubt, unchecked }) => doubt ?? unchecked);
     for (const each of doubted) if (concerns.has(idOf(each.workload))) inDoubt.set(idOf(each.workload), each);
     const cost = costOf({ ...member, effort }, outcome);

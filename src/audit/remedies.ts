@@ -12,7 +12,7 @@ import {
 } from '../drain/forecast.js';
 import { addingNodes, estimateAfter, growthFor, poolsFor } from '../drain/new-nodes.js';
 import { combined, editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
-import { inOrder } from '../fixes/ranking.js';
+import { inOrder, precedesNodes } from '../fixes/ranking.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { flatten, groupBy, isNonEmpty, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
@@ -133,10 +133,8 @@ export function remediesAgainst(
   const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
   const nodes =
     workOf(first) > HUGE ? estimatedNodes(first, worst, spelling) : newNodesAgainst(members, worst, spelling);
-  const isWanted = (change: Precaution): boolean => {
-    const rivals = nodes.slice(0, 1).filter(({ clears }) => change.clears.some((id) => clears.includes(id)));
-    return loss?.workload !== undefined || inOrder([...rivals, change])[0] === change;
-  };
+  const isWanted = (change: Precaution): boolean =>
+    loss?.workload !== undefined || precedesNodes(change) || !nodes[0]?.clears.some((id) => change.clears.includes(id));
   const found = [...nodes, ...suggestions.flatMap((each) => changeAgainst(members, each)).filter(isWanted)];
   const all = [...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])];
   const remedies = inOrder(all).map((remedy) => {

@@ -30,8 +30,9 @@ export function estimateNodes(
   goal: Watched,
 ): NodeEstimate {
   const onDemand = new NodesOnDemand(samples);
-  const { lacking } = prove(snapshot, edits, goal, { only: 'spread', countsOnly: true, onDemand });
-  return { samples, counts: onDemand.counts, lacking, mindsZones: () => onDemand.mindsZones(snapshot) };
+  const { lacking, worst } = prove(snapshot, edits, goal, { only: 'spread', countsOnly: true, onDemand });
+  const { tried } = worst;
+  return { samples, counts: onDemand.counts, lacking, mindsZones: () => onDemand.mindsZones(tried, snapshot) };
 }
 
 /** New nodes by zone. */

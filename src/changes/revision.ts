@@ -52,8 +52,9 @@ function matter(fields: readonly FieldChange[], object: Workload, incident: Inci
     const next = successorOf(pod, maker, revised(patched(object, patch)), snapshot, snapshot);
     if (fitsSomewhere(next, snapshot)) return true;
     const alone = snapshot.with({ remove: running });
-    if (!fitsSomewhere(pod, alone)) return fitsSomewhere(next, alone);
+    if (!fitsSomewhere(pod, alone) && fitsSomewhere(next, alone)) return true;
   }
+  // The filters know nothing of preemption or of a rollout, so only a proof can say no.
   const edits: Edit[] = [{ type: 'patch', object, patch }, { type: 'restart', object }, ...replacing(incident)];
   return prove(snapshot, edits, [object]).lacking === 0;
 }

@@ -86,7 +86,7 @@ export function workloadAnswer(
   }));
   const candidates = [...(behind ? wholeFixes(behind, goal, spelling) : []), ...advice];
   const ranked = rank({ candidates, changes, goal });
-  const { offered, ...details } = detailsOf(explanation, { goal, ranked }, spelling);
+  const { offered, ...details } = detailsOf(explanation, { goal, changes, ranked }, spelling);
   const answer = answerOf(identity, explanation, changes);
   const impact = isBlocked ? impactOf(workload, snapshot) : undefined;
   const speaksFor = behind && workloadId(workload, snapshot);

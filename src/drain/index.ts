@@ -120,7 +120,7 @@ export function reportDrain(
   const flags = flagsFor(maintenance);
   const preparation = snapshot.knows('Pod')
     ? prepare(maintenance, before)
-    : { growths: [], remedies: [], after: before };
+    : { growths: [], remedies: [], before, after: before };
   const summary = summaryOf({ ...before, stranded, evictions: evicted.length }, before.isHarmful);
   const blind = blindSummary(maintenance, summary);
   const gap = blind || hasGaps ? 'something that decides the drain could not be read' : undefined;

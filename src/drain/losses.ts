@@ -63,8 +63,8 @@ export function failingTheirJobs(pods: readonly Pod[], snapshot: Snapshot): Pod[
     .flat();
 }
 
-/** Most harmful first. */
-export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLoss[] {
+/** Most harmful first, and without those that are `known`. */
+export function lossesOf({ runs }: Forecast, maintenance: Maintenance, known: readonly DrainLoss[] = []): DrainLoss[] {
   const { snapshot } = maintenance;
   const evicted = maintenance.evicted.filter((pod) => !isTerminating(pod));
   const started = evicted.filter((pod) => !isPending(pod));
@@ -105,7 +105,8 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance): DrainLos
     ['ComesBack', ofPods(returning), 'Not kept off by a cordon, and so may come straight back'],
   ];
   return losses.flatMap(([code, all, lead]) => {
-    const workloads = sortBy(uniqueBy(all, idOf), idOf);
+    const old = new Set(known.flatMap((loss) => (loss.code === code ? loss.workloads : [])));
+    const workloads = sortBy(uniqueBy(all, idOf), idOf).filter((workload) => !old.has(idOf(workload)));
     const message = `${lead}: ${listOf(workloads.map(describeWorkload), MOST_NAMED)}.`;
     return workloads.length > 0 ? { code, workloads: workloads.map(idOf), message } : [];
   });

@@ -1,8 +1,10 @@
 // Edits that may let a drain through. Whether they do is for the replay to say.
+import { unproven } from '../fixes/judge.js';
+import { inOrder } from '../fixes/ranking.js';
 import { managerOf, operatorOf } from '../knowledge/owners.js';
 import { mayNamePool } from '../knowledge/pools.js';
 import { groupBy, own, present, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { fieldEdit, type Edit, type Proposal } from '../model/edit.js';
+import { COST, fieldEdit, type Edit, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { KubeObject, Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
 import { describeWorkload, liveVersionOf, ownersOf, workloadId, workloadOf } from '../model/owners.js';
@@ -42,6 +44,7 @@ function scaleUp(budget: PodDisruptionBudget, members: readonly Pod[], snapshot:
     const mayBeAutoscaled = !snapshot.knows('HorizontalPodAutoscaler', object.metadata.namespace);
     return {
       title: `scale Deployment ${qualifiedName(object)} to ${replicas}, so that its budget can spare a pod`,
+      cost: COST.complete,
       edits: [{ type: 'scale', object, replicas }],
       notes: present([
         `It must be able to run ${count(replicas, 'pod')} at once.`,
@@ -64,6 +67,7 @@ function spareOne(budget: PodDisruptionBudget, members: readonly Pod[], snapshot
   const patch = [...removeIfSet(budget, ['spec', unset]), setAt(budget, ['spec', field], value)];
   return {
     title: `let PodDisruptionBudget ${qualifiedName(budget)} spare one pod`,
+    cost: COST.loosen,
     edits: [{ type: 'patch', object: budget, patch }],
     notes: present([
       members.length === 1
@@ -110,7 +114,7 @@ function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): 
   if (!pods.some(isReady))
     return isEditable && unhealthyPodEvictionPolicy !== 'AlwaysAllow' ? [letUnreadyGo(budget, pods, snapshot)] : [];
   if (desired < Math.max(members.length, membersOf(budget, end).length)) return [];
-  return present(scaleUp(budget, members, snapshot) ?? (isEditable && spareOne(budget, members, snapshot)));
+  return present([scaleUp(budget, members, snapshot), isEditable && spareOne(budget, members, snapshot)]);
 }
 
 /** Each place where a spec asks for a pool, and the patch that has it ask for another. */
@@ -173,11 +177,15 @@ function withManager(remedy: DrainRemedy, snapshot: Snapshot): DrainRemedy {
 /** The same for remedies that do the same. */
 export const actionOf = ({ edits }: DrainRemedy): string => fingerprint(edits);
 
-export function remediesFor(forecast: Forecast, maintenance: Maintenance): DrainRemedy[] {
-  const moves = [...forecast.shortfalls.values()].flatMap((shortfall) => {
+/** For each hang and each stranded workload, the best remedy whose action is not known to be `futile`. */
+export function remediesFor(forecast: Forecast, maintenance: Maintenance, futile: readonly string[]): DrainRemedy[] {
+  const moves = [...forecast.shortfalls.values()].map((shortfall) => {
     const [pod] = strandedPods(shortfall);
-    return pod ? moveToSuccessor(pod, shortfall.run.snapshot, maintenance).slice(0, 1) : [];
+    return pod ? moveToSuccessor(pod, shortfall.run.snapshot, maintenance) : [];
   });
-  const all = [...hangsOf(forecast).flatMap((hang) => forHang(hang, maintenance)), ...moves];
-  return uniqueBy(all, actionOf).map((remedy) => withManager(remedy, maintenance.snapshot));
+  const best = [...hangsOf(forecast).map((hang) => forHang(hang, maintenance)), ...moves].flatMap((options) => {
+    const open = options.filter((remedy) => !futile.includes(actionOf(remedy)));
+    return inOrder(open.map((remedy) => ({ ...unproven(remedy), remedy })))[0]?.remedy ?? [];
+  });
+  return uniqueBy(best, actionOf).map((remedy) => withManager(remedy, maintenance.snapshot));
 }

@@ -1,8 +1,10 @@
 // What to do first, so that the drain finishes and strands nothing.
 import { combined, editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
 import { asStep } from '../fixes/spell/fix.js';
-import type { Edit, Proposal, Spelling } from '../model/edit.js';
+import { present } from '../model/collections.js';
+import type { Edit, Spelling } from '../model/edit.js';
 import { forecast, troubledIn, type Forecast, type Maintenance } from './forecast.js';
+import { lossesOf } from './losses.js';
 import { addingNodes, growthFor, type DrainScaleUp } from './new-nodes.js';
 import { actionOf, remediesFor, type DrainRemedy } from './remedies.js';
 
@@ -12,6 +14,7 @@ const MOST_ROUNDS = 3;
 export interface Preparation {
   growths: readonly DrainScaleUp[];
   remedies: readonly DrainRemedy[];
+  before: Forecast;
   after: Forecast;
 }
 
@@ -29,8 +32,8 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   let [chosen, remedies, edited]: [DrainRemedy[], DrainRemedy[], Forecast] = [[], [], before];
   const edits = (): Edit[] => remedies.flatMap(editsOf);
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const known = [...futile, ...chosen.map(actionOf)];
-    const more = remediesFor(edited, maintenance).filter((remedy) => !known.includes(actionOf(remedy)));
+    const known = chosen.map(actionOf);
+    const more = remediesFor(edited, maintenance, futile).filter((remedy) => !known.includes(actionOf(remedy)));
     if (more.length === 0) break;
     chosen = [...chosen, ...more];
     remedies = [...cordonFor(chosen.flatMap(editsOf), maintenance), ...chosen];
@@ -41,17 +44,30 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   // A budget that is loosened in vain no longer guards a pod that has nowhere to go.
   const left = new Set(troubledIn(after));
   const inVain = chosen.filter(({ helps }) => helps.some((id) => left.has(id))).map(actionOf);
-  return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
+  return inVain.length > 0
+    ? prepare(maintenance, before, [...futile, ...inVain])
+    : { growths, remedies, before, after };
 }
 
-/** The steps are judged as one. The last says why they are not proven, unless that is only what is `left`. */
+/**
+ * The steps are judged as one. The last says what more the drain costs after them, and why they are not proven, unless
+ * that is only what is `left`. `gap` is what kept the forecast from being certain.
+ */
 export function stepsOf(preparation: Preparation, maintenance: Maintenance, spelling: Spelling, gap?: string) {
-  const [{ growths, remedies, after }, { snapshot }] = [preparation, maintenance];
+  const { growths, remedies, before, after } = preparation;
+  const { snapshot } = maintenance;
   const proposals = [...growths.map((growth) => addingNodes(growth, maintenance, spelling)), ...remedies];
   const left = troubledIn(after);
   const helped = [...left, ...remedies.flatMap(({ helps }) => helps)];
-  const { isProven, doubts } = judgePrecaution(combined(proposals), helped, snapshot, left, gap);
-  const doubtsOf = (proposal: Proposal) => (proposal === proposals.at(-1) && left.length === 0 ? doubts : []);
-  const steps = proposals.map((proposal) => asStep(unproven(proposal, doubtsOf(proposal)), snapshot, spelling));
-  return { steps, left, isProven };
+  const costs = proposals.length > 0 ? lossesOf(after, maintenance, lossesOf(before, maintenance)) : [];
+  const losesPod = costs.some(({ code }) => code === 'NoController') && 'a pod without a controller may be preempted';
+  const whole = { ...combined(proposals), doubts: present([gap, losesPod]) };
+  const { isProven, doubts } = judgePrecaution(whole, helped, snapshot, left);
+  const added = costs.map(({ message }) => message).join(' ');
+  const steps = proposals.map((proposal) => {
+    if (proposal !== proposals.at(-1)) return unproven(proposal);
+    const notes = [...(proposal.notes ?? []), ...(added ? [`The drain then costs more. ${added}`] : [])];
+    return unproven({ ...proposal, notes }, left.length === 0 ? doubts : []);
+  });
+  return { steps: steps.map((step) => asStep(step, snapshot, spelling)), left, isProven };
 }

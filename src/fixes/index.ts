@@ -12,14 +12,13 @@ import { workloadPods } from '../model/owners.js';
 import { isPending, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
-import { rank } from './ranking.js';
+import { rank, type Choice } from './ranking.js';
 import { isOverlooked, mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
 import { helmRollback } from './spell/helm.js';
 import { goalOf, subjectOf, type Subject } from './subject.js';
 
-export interface WaysOut {
-  goal: Goal;
+export interface WaysOut extends Pick<Choice, 'goal' | 'changes'> {
   /** Best first. */
   ranked: readonly Candidate[];
   /** Why the search found no fix, if it ran. */
@@ -31,10 +30,9 @@ const adviceFor = (goal: Goal): Candidate[] =>
   goal.findings.flatMap(({ advice = [] }) => advice).map((proposal) => judgeAdvice(proposal, goal));
 
 /** Only what the causes propose. Nothing is searched for. */
-export const adviceOnly = (goal: Goal): WaysOut => ({
-  goal,
-  ranked: rank({ candidates: adviceFor(goal), changes: [], goal }),
-});
+export function adviceOnly(goal: Goal): WaysOut {
+  return { goal, changes: [], ranked: rank({ candidates: adviceFor(goal), changes: [], goal }) };
+}
 
 const awaitedFinding = ({ findings, waitHelps }: Explanation): Finding | undefined =>
   waitHelps === true ? findings.find(({ waitUntil }) => waitUntil !== undefined) : undefined;
@@ -120,5 +118,5 @@ export function findWaysOut(
   ]);
   const { found, whyNone } = searchFixes(subject, explanation, { candidates: others, changes, goal });
   const candidates = [...others, ...found, ...adviceFor(goal)];
-  return { goal, ranked: rank({ candidates, changes, goal }), whyNone, countsNodes };
+  return { goal, changes, ranked: rank({ candidates, changes, goal }), whyNone, countsNodes };
 }

@@ -187,8 +187,10 @@ export function judge(
   if (subject.kind === 'Pod') doubts.push(...lastingHolds(goal.findings, subject, next?.pod));
   if (outcome.runs.some(({ progress }) => progress.get(idOf(own.workload))?.landings.size === 0)) {
     const rivals = rivalry(own, outcome);
-    if (rivals)
-      return { ...unproven(proposal, [rivals], proof), isContested: concluded(proposal, proof, doubts).isProven };
+    // Whether a volume can be made depends on the node, and a plan may find the pod any.
+    const needsVolume = next && claimsOf(next.pod, next.snapshot).some((it) => awaitsNewVolume(it, next.snapshot));
+    const isContested = !needsVolume && concluded(proposal, proof, doubts).isProven;
+    if (rivals) return { ...unproven(proposal, [rivals], proof), isContested };
     return refusal ? { why: refusal, stalls: 'room' } : { why: 'the pod would still find no node' };
   }
 
@@ -240,18 +242,17 @@ export function judgeStep(proposal: Proposal, proof: Proof, shortcomings: Sparse
 
 /**
  * A step before a drain or a loss, while no pod is Pending. The workloads that it `helps` must finish their rollouts,
- * and not be among those that the disruption leaves `troubled` after it. `gap` is what kept that from being known.
+ * and not be among those that the disruption leaves `troubled` after it.
  */
 export function judgePrecaution(
   proposal: Proposal,
   helps: readonly string[],
   snapshot: Snapshot,
   troubled: readonly string[],
-  gap?: string,
 ): Candidate {
   const left = helps.filter((id) => troubled.includes(id));
   if (left.length > 0) return unproven(proposal, [`it is not enough for ${listOf(left)}`]);
   const proof = prove(snapshot, editsOf(proposal), [], { countsOnly: true });
   const stalled = helps.filter((id) => proof.outcome.workloads.get(id)?.outdated);
-  return judgeStep(proposal, proof, [stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`, gap]);
+  return judgeStep(proposal, proof, [stalled.length > 0 && `the rollout of ${listOf(stalled)} would stall`]);
 }

@@ -1,8 +1,8 @@
 // One list of steps for all that is stuck. Fixes that work alone may count on the same room, so they are proven together.
 import { estimateNodes, fewestNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
-import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
+import { groupBy, memoize, unique, uniqueBy } from '../model/collections.js';
+import type { Edit, Proposal, Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadPods } from '../model/owners.js';
 import { isPlaced, isTerminating } from '../model/pods.js';
@@ -12,9 +12,9 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { podsLacking } from '../simulate/progress.js';
 import { prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
-import { combined, does, editsOf, judgeStep, unproven } from './judge.js';
+import { combined, does, editsOf, judgeStep, unproven, type Candidate } from './judge.js';
 import { newNodesProposal, type Sizing } from './pool-growth.js';
-import { priceInPlan } from './ranking.js';
+import { inOrder, isDrastic, precedesNodes } from './ranking.js';
 import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;
@@ -40,25 +40,26 @@ export interface StuckWorkload {
 type Searchable = Pick<StuckWorkload, 'id' | 'waysOut'>;
 
 /** A fix for one workload that displaces nothing, and is proven alone or would be without rivals for the room. */
-interface PlannedFix {
+interface PlannedFix extends Candidate {
   id: string;
-  proposal: Proposal;
-  price: number;
+  /** A contested fix has its turn after new nodes, which may have taken its rivals. */
+  isBeforeNodes: boolean;
   spell: (spelling: Spelling) => Omit<PlanStep, 'clears'>;
 }
 
 const plannedFixesOf = memoize(({ id, waysOut }: Searchable): PlannedFix[] =>
-  waysOut().flatMap(({ goal, ranked }) => {
+  waysOut().flatMap(({ goal, changes, ranked }) => {
     const [helm] = ranked.filter((candidate) => does(candidate, 'helm')).map(({ proposal }) => proposal);
     const or = helm?.commands?.length ? [`Or ${helm.title}: ${helm.commands.join()}`] : [];
     return ranked.flatMap((candidate): PlannedFix | [] => {
       const { isProven, isContested, proposal, proof } = candidate;
       if (!(isProven || isContested) || does(candidate, 'newNodes') || proof?.harm.displaces.length) return [];
+      if (!proposal.edits?.length || isDrastic(candidate)) return [];
       const spell = (spelling: Spelling) => {
         const { title, commands, notes = [] } = asFix({ ...candidate, doubts: [] }, goal, spelling);
         return { title, commands, notes: notes.length + or.length > 0 ? [...notes, ...or] : undefined, nodes: [] };
       };
-      return proposal.edits?.length ? { id, proposal, spell, price: priceInPlan(candidate, { goal }) } : [];
+      return { ...candidate, id, spell, isBeforeNodes: isProven && precedesNodes(candidate, { goal, changes }) };
     });
   }),
 );
@@ -99,17 +100,16 @@ class Planner {
   }
 
   /** Each workload takes the first of its fixes that helps after the steps so far. */
-  takeFixes(below: number): void {
-    const cheapOf = (workloads: readonly Searchable[]): PlannedFix[] =>
-      sortBy(workloads.flatMap(plannedFixesOf), ({ price }) => price).filter(({ price }) => price < below);
+  takeFixes(hasTurn: (fix: PlannedFix) => boolean): void {
+    const fixesOf = (workloads: readonly Searchable[]) => inOrder(workloads.flatMap(plannedFixesOf).filter(hasTurn));
     const isDue = ({ id, late }: StuckWorkload): boolean => {
-      if (!late || this.isClear(id) || (late.like && cheapOf(late.like).length === 0)) return false;
+      if (!late || this.isClear(id) || (late.like && fixesOf(late.like).length === 0)) return false;
       if (this.searched.size < MOST_LATE_SEARCHES) this.searched.add(id);
       if (!this.searched.has(id) && late.like) this.passedOver.add(id);
       return this.searched.has(id);
     };
-    this.takeInTurn(cheapOf(this.stuck.filter(({ late }) => !late)));
-    this.takeInTurn(cheapOf(this.stuck.filter(isDue)));
+    this.takeInTurn(fixesOf(this.stuck.filter(({ late }) => !late)));
+    this.takeInTurn(fixesOf(this.stuck.filter(isDue)));
   }
 
   growPools(): void {
@@ -162,7 +162,7 @@ class Planner {
     return true;
   }
 
-  private take({ proposal, spell }: Omit<PlannedFix, 'id' | 'price'>, proof = this.proveWith(editsOf(proposal))) {
+  private take({ proposal, spell }: Pick<PlannedFix, 'proposal' | 'spell'>, proof = this.proveWith(editsOf(proposal))) {
     if (!this.isProven(proposal, proof)) return false;
     this.steps.push({ ...spell(this.spelling), clears: this.clearedBy(proof) });
     [this.edits, this.proof] = [[...this.edits, ...editsOf(proposal)], proof];
@@ -196,7 +196,7 @@ function joined(steps: readonly PlanStep[]): PlanStep[] {
   });
 }
 
-/** First what takes a change back or mends a typo, then new nodes, and last what loosens a rule. Nothing is cut or stopped. */
+/** First the fixes that rank before new nodes, then nodes, and last the others. Nothing is cut or stopped. */
 export function planFor(
   stuck: readonly StuckWorkload[],
   snapshot: Snapshot,
@@ -205,9 +205,9 @@ export function planFor(
 ): Plan {
   const replayable = stuck.filter((each): each is Replayable => each.pod !== undefined);
   const planner = new Planner(replayable, snapshot, spelling, onReplay);
-  planner.takeFixes(COST.supply);
+  planner.takeFixes(({ isBeforeNodes }) => isBeforeNodes);
   planner.growPools();
-  planner.takeFixes(COST.cut);
+  planner.takeFixes(() => true);
   const left = stuck.filter(({ id, pod }) => !pod || !planner.isClear(id));
   return { steps: joined(planner.steps), left: left.map(({ id }) => id).sort() };
 }

@@ -22,7 +22,7 @@ export interface Choice {
   goal: Goal;
 }
 
-/** What the order goes by. Remedies against a loss have no goal: they are for several workloads, and none is down yet. */
+/** What the order goes by. Steps for several workloads, as in a plan or against a loss, have no one goal. */
 type Stakes = Partial<Pick<Choice, 'changes' | 'goal'>>;
 
 const isSafe = (candidate: Candidate): boolean => candidate.isProven && !harmsSeverely(candidate);
@@ -140,14 +140,6 @@ function priceOf(candidate: Candidate, stakes: Stakes): number {
   return costOf(candidate) + (nodes > 0 && stakes.goal ? costOfNodes(nodes, stakes) - COST.supply : 0);
 }
 
-/** The same price, on a plan's scale: there new nodes cost `COST.supply`, however bad things are for each workload. */
-export function priceInPlan(candidate: Candidate, stakes: Stakes): number {
-  const [price, ofNodes] = [priceOf(candidate, stakes), costOfNodes(1, stakes)];
-  // A contested fix has its turn after new nodes, which may have taken its rivals.
-  if (!candidate.isProven) return Math.max(price, COST.supply);
-  return price < ofNodes ? price - ofNodes + COST.supply : price;
-}
-
 /** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
 const isQuickWayBack = (candidate: Candidate): boolean =>
   ['helm', 'rollBackComponent', 'mendsRoot'].some((kind) => does(candidate, kind)) ||
@@ -178,6 +170,18 @@ export function rank(choice: Choice): Candidate[] {
   const offered = choice.candidates.filter((candidate) => isOffered(candidate, choice));
   return uniqueBy(inOrder(offered, choice), actionOf);
 }
+
+const ONE_NODE: Candidate = {
+  ...unproven({ title: '', cost: COST.supply, edits: [{ type: 'addNodes', like: '', count: 1 }] }),
+  isProven: true,
+};
+
+/** Whether it would come before a new node, were that proven too. */
+export const precedesNodes = (candidate: Candidate, stakes?: Stakes): boolean =>
+  inOrder([ONE_NODE, candidate], stakes)[0] === candidate;
+
+/** It cuts a request that may be right, or does worse. */
+export const isDrastic = (candidate: Candidate): boolean => costOf(candidate) >= COST.cut;
 
 /** The first few. Advice crowds out neither new nodes nor the best fix that was replayed. */
 export function shortlist(ranked: readonly Candidate[]): Candidate[] {

@@ -89,19 +89,17 @@ export class NodesOnDemand {
   /** For each sample. */
   readonly counts: number[];
   isOpen = false;
-  /** One of each shape that has had a turn. */
-  readonly tried = new Map<string, Pod>();
 
   constructor(private readonly samples: readonly NodeInfo[]) {
     this.counts = samples.map(() => 0);
   }
 
-  /** Whether any pod that had a turn could tell one sample's copy from another's. */
-  mindsZones(start: Snapshot): boolean {
+  /** Whether any of the pods could tell one sample's copy from another's. */
+  mindsZones(pods: readonly Pod[], start: Snapshot): boolean {
     const roomOn = memoize((node: NodeInfo) => [...node.allocatable, ...node.room(start.behaviour).used].sort().join());
     const copiesFor = (pod: Pod) => this.samples.map((sample) => copyThatTakes(pod, sample, start));
     const roomsFor = (pod: Pod) => new Set(copiesFor(pod).map((copy) => copy && roomOn(copy)));
-    return [...this.tried.values()].some((pod) => looksBeyondHost(pod, start) || roomsFor(pod).size > 1);
+    return pods.some((pod) => looksBeyondHost(pod, start) || roomsFor(pod).size > 1);
   }
 
   openFor(pod: Pod, { cluster, changes, start }: Simulation): NodeInfo | undefined {

@@ -57,6 +57,8 @@ const isShutOutOf = memoize((start: Snapshot) =>
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
 export class Queue {
+  /** One pod of each shape that has had a turn. */
+  readonly tried = new Map<string, Pod>();
   private triedUnlikePods = false;
   private foundNode = false;
   private lastTried?: string;
@@ -141,13 +143,17 @@ export class Queue {
     );
   }
 
-  /** In the scenario's order. A pod that found no node is tried again only where something has changed. */
+  /** A pod that found no node is tried again only where something has changed. */
   private nodesFor(pod: Pod, isFresh: boolean, isWatched: boolean): NodeOrder {
     const { cluster, start } = this.simulation;
     const isUntried = isFresh && (this.notesEveryLanding || isSimulated(pod) || !isShutOutOf(start)(pod));
     const seen = this.seen.get(schedulingShape(pod)) ?? (isUntried ? undefined : 0);
+    return this.orderIn(cluster, pod, isWatched, seen === undefined ? undefined : this.openedTo(pod, seen));
+  }
+
+  /** The scenario's order of the nodes at the positions `opened`, or of all that the pod could go to. */
+  private orderIn(cluster: ClusterState, pod: Pod, isWatched: boolean, opened?: readonly number[]): NodeOrder {
     const pin = pinnedNode(pod);
-    const opened = seen === undefined ? undefined : this.openedTo(pod, seen);
     const some = opened ?? (pin === undefined ? undefined : cluster.positionsOf([pin]));
     const { order, shuffled, preferenceOf } = this.scenario;
     const positions = order === 'chance' ? shuffled(some ?? [...cluster.nodes.keys()]) : some;
@@ -174,11 +180,11 @@ export class Queue {
   }
 
   private attempt(pod: Pod): void {
-    const { simulation, scenario } = this;
+    const { simulation } = this;
     const watched = this.progressIfWatched(pod);
     const isRival = !watched && !isSimulated(pod);
     const nodes = this.nodesFor(pod, !isRival, watched !== undefined);
-    this.onDemand?.tried.set(schedulingShape(pod), pod);
+    this.tried.set(schedulingShape(pod), pod);
     // An estimate takes a gang's pods one by one.
     const gang = this.onDemand ? undefined : gangOf(pod, simulation.cluster.objects);
     const chosen = nodes.length > 0 ? this.choose(pod, nodes, isRival, watched) : undefined;
@@ -187,6 +193,7 @@ export class Queue {
       chosen ?? (gang || nodes.length === 0 ? undefined : this.preempt(pod, nodes)) ?? this.openFor(pod, isRival);
     // Where nodes were not read, one of those may take it.
     if (!chosen && !isRival && !simulation.start.knows('Node')) simulation.progressOf(pod).unchecked = true;
+    if (node) this.goOnFrom(node, nodes);
     const company = gang && node ? this.companyOf(pod, node, gang, isRival) : NO_COMPANY;
     this.foundNode ||= node !== undefined;
     if (node || (nodes.length > 0 && !isRival)) this.noteTried(pod);
@@ -195,9 +202,14 @@ export class Queue {
       return;
     }
     if (this.isFollowed(pod, watched)) watched?.landings.add(node.name);
-    this.cursor += nodes.turnOf(node) + Number(scenario.order !== 'pack' && scenario.order !== 'fragment');
     simulation.place(pod, node);
     for (const [member, nodeName] of company) this.placeWithGang(member, nodeName);
+  }
+
+  /** The next pod starts at the next node, or at the same one where pods are packed. */
+  private goOnFrom(node: NodeInfo, nodes: NodeOrder): void {
+    const { order } = this.scenario;
+    this.cursor += nodes.turnOf(node) + Number(order !== 'pack' && order !== 'fragment');
   }
 
   /** The other members that must be placed with a gang's pod, and their nodes. Undefined if there are too few. */
@@ -217,9 +229,10 @@ export class Queue {
     trial.bind(pod, node);
     for (const member of [...untracked, ...[...waiting.values()].filter(isOther)]) {
       if (company.size >= needed || member.spec.schedulingGates?.length) continue;
-      const filters = trial.filtersFor(member);
-      const found = this.choose(member, new NodeOrder(trial), isRival, undefined, filters);
+      const nodes = this.orderIn(trial, member, !isRival);
+      const found = this.choose(member, nodes, isRival, undefined, trial.filtersFor(member));
       if (!found) continue;
+      this.goOnFrom(found, nodes);
       company.set(member, found.name);
       trial.bind(member, found);
     }

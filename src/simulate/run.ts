@@ -28,6 +28,8 @@ export class Run {
     readonly progress: ReadonlyMap<string, Progress>,
     /** The pods on which a drain hangs. */
     readonly holdouts: readonly Holdout[],
+    /** One pod of each shape that had a turn. */
+    readonly tried: readonly Pod[],
     /** Another order of pods or nodes could have ended otherwise. */
     readonly hadChoices: boolean,
   ) {}
@@ -106,7 +108,7 @@ function runScenario(start: Snapshot, edits: readonly Edit[], watched: Watched, 
     queue.hadChoices ||
     edits.some(({ type }) => type === 'drain') ||
     [...simulation.progress.values()].some(({ fewestReady, before }) => fewestReady < before.ready);
-  return new Run(simulation.cluster, simulation.progress, holdouts, hadChoices);
+  return new Run(simulation.cluster, simulation.progress, holdouts, [...queue.tried.values()], hadChoices);
 }
 
 function outcomeOf(seen: readonly [Progress, ...Progress[]], runs: number): WorkloadOutcome {

@@ -1,4 +1,4 @@
-import { groupBy, memoize, unique } from '../model/collections.js';
+import { groupBy, memoize, memoizeByValue, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { controlledPods, controllerKey, idOf, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
@@ -9,7 +9,7 @@ import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';
 import { asKubeletSees, pinnedNode, siblingOf, type PodIdentity } from './controller-pods.js';
-import { countsOf, type Progress } from './progress.js';
+import { countsOf, type PodCounts, type Progress } from './progress.js';
 import { charged, podCharge } from './quota.js';
 import { admissionDoubt, admissionRefusal, ongoingRefusal, startObstacle } from './refusals.js';
 import { wantedRevision } from './revisions.js';
@@ -38,9 +38,12 @@ const claimUsersAmong = memoize((pods: readonly Pod[]) => {
   return new Map([...groupBy(uses, ({ key }) => key)].map(([key, all]) => [key, all.map(({ pod }) => pod)]));
 });
 
-/** Every replay from one cluster asks this of the same pods. */
+/** Every replay from one cluster asks this of the same controllers. */
 export const workloadsAt = memoize((start: Snapshot) =>
-  memoize((object: Pod | Workload) => ({ workload: workloadOf(object, start), pods: workloadPods(object, start) })),
+  memoizeByValue((object: Pod | Workload) => {
+    const pods = workloadPods(object, start);
+    return { workload: workloadOf(object, start), pods, before: countsOf(pods) };
+  }, controllerKey),
 );
 
 /** Each controller's next pod, shared by all replays until they edit a template or a policy. */
@@ -100,12 +103,13 @@ export class Simulation {
   }
 
   progressOf(object: Pod | Workload): Progress {
-    const known = this.progressByController.get(controllerKey(object));
+    const key = controllerKey(object);
+    const known = this.progressByController.get(key);
     if (known) return known;
-    const atStart = workloadsAt(this.start)(object);
+    const { pods, before, ...atStart } = workloadsAt(this.start)(object);
     const workload = this.cluster.objects === this.start ? atStart.workload : workloadOf(object, this.cluster.objects);
-    const progress = this.progress.get(idOf(workload)) ?? this.track(workload, atStart.pods);
-    this.progressByController.set(controllerKey(object), progress);
+    const progress = this.progress.get(idOf(workload)) ?? this.track(workload, pods, before);
+    this.progressByController.set(key, progress);
     return progress;
   }
 
@@ -254,15 +258,16 @@ export class Simulation {
 
   private membersOf(object: Pod | Workload): Map<string, Pod> {
     const key = controllerKey(object);
-    const members =
-      this.members.get(key) ?? new Map(controlledPods(object, this.start).map((pod) => [pod.metadata.name, pod]));
-    if (!this.members.has(key)) this.progressOf(object);
+    const known = this.members.get(key);
+    if (known) return known;
+    this.progressOf(object);
+    const members = new Map<string, Pod>();
+    for (const pod of controlledPods(object, this.start)) members.set(pod.metadata.name, pod);
     this.members.set(key, members);
     return members;
   }
 
-  private track(workload: WorkloadName, pods: readonly Pod[]): Progress {
-    const before = countsOf(pods);
+  private track(workload: WorkloadName, pods: readonly Pod[], before: PodCounts): Progress {
     const progress: Progress = {
       placed: before.placed,
       waiting: before.waiting,
@@ -278,7 +283,8 @@ export class Simulation {
       landings: new Set(),
     };
     this.progress.set(idOf(workload), progress);
-    for (const pod of pods) if (countsOf([pod]).waiting > 0) this.waiting.set(qualifiedName(pod), pod);
+    if (before.waiting > 0)
+      for (const pod of pods) if (countsOf([pod]).waiting > 0) this.waiting.set(qualifiedName(pod), pod);
     return progress;
   }
 }

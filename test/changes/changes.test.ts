@@ -28,6 +28,14 @@ const rollout = (was, now) => [
 ];
 
 describe('a revision', () => {
+  test('is blamed for taking away the priority by which its pods made room', () => {
+    const high = object('PriorityClass', 'high', { value: 1000 });
+    const filler = deployed(workload('Deployment', 'filler', cpu('4')), ['a']).map(madeAgo(9000));
+    const earlier = revision(web(cpu('1', { priorityClassName: 'high' }), 1), 1, []).map(madeAgo(9000));
+    const cluster = [node('a'), high, filler, web(cpu('1'), 1), earlier, revision(web(cpu('1'), 1), 2, [undefined])];
+    expect(messagesIn(cluster)).toEqual([expect.stringContaining('removed the priorityClassName high')]);
+  });
+
   test('is blamed for the one field that matters', () => {
     const now = cpu('5', { nodeSelector: { disk: 'ssd' } });
     const nodes = ['a', 'b'].map((name) => node(name, { labels: { disk: 'ssd' } }));

@@ -235,6 +235,33 @@ describe('what to do first', () => {
     expect(drain).toMatchObject({ steps: [{ title: 'add 2 nodes to pool general' }], left: [] });
   });
 
+  test('no proven step, if the drain may then preempt a pod that nothing makes again', () => {
+    const urgent = object('PriorityClass', 'urgent', { value: 1000 });
+    const owner = workload('Deployment', 'web', { requests: { cpu: '3' }, priorityClassName: 'urgent' });
+    const notebook = pod('notebook', { nodeName: 'b', requests: { cpu: '3' } });
+    const web = [urgent, deployed(owner, ['a'], { cluster: [urgent] }), budget('web', { maxUnavailable: 0 })];
+    const { steps, proven } = drainOf(['a'], [nodes('a', 'b'), notebook, ...web]);
+    expect(proven).toBe(false);
+    expect(steps.at(-1).notes.join()).toMatch(/lost for good: Pod shop\/notebook/);
+  });
+
+  test('a step says so if a workload then goes down all at once', () => {
+    const all = budget('all', { selector: {}, maxUnavailable: '50%' });
+    const workloads = [running('api', '100m', ['a', 'a']), running('web', '100m', ['b', 'b', 'b', 'b'])];
+    const { steps } = drainOf(['a'], [nodes('a', 'b'), all, budget('api', { minAvailable: 1 }), ...workloads]);
+    expect(steps).toMatchObject([{ title: 'delete PodDisruptionBudget shop/api' }]);
+    expect(steps[0].notes.join()).toMatch(/Down for a while.*Deployment shop\/api/);
+  });
+
+  test('a looser budget, where one more replica would find no place', () => {
+    const quota = object('ResourceQuota', 'team', { spec: { hard: { pods: '2' } }, status: { used: { pods: '2' } } });
+    const web = [running('web', '1', ['a', 'b']), budget('web', { minAvailable: 2 })];
+    expect(drainOf(['a'], [nodes('a', 'b'), quota, ...web])).toMatchObject({
+      steps: [{ title: 'let PodDisruptionBudget shop/web spare one pod' }],
+      proven: true,
+    });
+  });
+
   test("a node in the volume's zone", () => {
     const web = [bound('data', pinnedTo(ZONE, 'west')), running('web', '1', ['b'], mounting('data'))];
     const drain = drainOf(['b'], [zonal('a', 'east'), zonal('b', 'west'), ...web]);

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { tryOut } from '../../src/diagnose/what-if.js';
+import { prove } from '../../src/simulate/prove.js';
 import { node, object, pod, snapshotOf } from '../support/builders.js';
 import { answerFor, fixesFor } from '../support/fixes.js';
 import { deployed, workload } from '../support/workloads.js';
@@ -58,4 +59,13 @@ test.each([
 test('a member that fits alone is blocked by the others', () => {
   const { verdict, summary } = answerFor([...nodes(1), group(2), pod('one', member), pod('two', member)]);
   expect([verdict, summary]).toEqual(['blocked', expect.stringContaining('nodes for only 1')]);
+});
+
+test("a gang's members are spread and packed as other pods are", () => {
+  const object = workload('Deployment', 'ring', { ...member, requests: { cpu: '1' } }, { replicas: 3 });
+  const nodesUsed = (only) => {
+    const { worst } = prove(snapshotOf([...nodes(3), group(3)]), [{ type: 'apply', object }], [object], { only });
+    return worst.snapshot.nodes.filter(({ pods }) => pods.length > 0).length;
+  };
+  expect([nodesUsed('spread'), nodesUsed('pack')]).toEqual([3, 1]);
 });

@@ -3,12 +3,12 @@ import { findLosses, nameOfLoss, runningWorkloads } from '../../src/audit/losses
 import { forecast } from '../../src/drain/forecast.js';
 import { podsToEvict } from '../../src/simulate/drain.js';
 import { apart, running } from '../drain/support.js';
-import { snapshotOf } from '../support/builders.js';
-import { zoned } from './support.js';
+import { object, snapshotOf } from '../support/builders.js';
+import { auditOf, zoned } from './support.js';
 
 const NAMES = Array.from({ length: 8 }, (_, index) => `${'ab'[index % 2]}${index}`);
 
-test.each(['500m', '1500m', '1900m', '3'])('skipping replays loses no finding, with pods of %s CPU', (cpu) => {
+test.each(['500m', '1500m', '1900m', '3'])('skipping other orders loses no finding, with pods of %s CPU', (cpu) => {
   const snapshot = snapshotOf([
     ...zoned(NAMES),
     ...running('web', cpu, NAMES.slice(0, 7)),
@@ -27,4 +27,18 @@ test.each(['500m', '1500m', '1900m', '3'])('skipping replays loses no finding, w
   });
   expect(replayed).toContain(NAMES[2]);
   expect(found.sort()).toEqual(replayed.sort());
+});
+
+test.each([
+  ['a1', 'b1'],
+  ['b1', 'a1'],
+])('the room that a replica holds is none for its sibling: on %s and %s', async (...on) => {
+  const cluster = [zoned(['a1'], { allocatable: { cpu: '1' } }), zoned(['b1']), running('web', '1', on)];
+  expect((await auditOf(cluster)).of('node')).toMatchObject([{ names: ['b1'], stuck: ['shop/Deployment/web'] }]);
+});
+
+test('a Pending sibling that fits does not hide that replacements are refused', async () => {
+  const web = running('web', '1', [NAMES[0], undefined], { serviceAccountName: 'gone' });
+  const { of } = await auditOf([zoned(NAMES), web, object('ServiceAccount', 'other')]);
+  expect(of('restart')).toMatchObject([{ stuck: ['shop/Deployment/web'] }]);
 });
