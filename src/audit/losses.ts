@@ -1,25 +1,15 @@
 // Every restart, node and zone that a cluster may lose, and what each would cost.
-import {
-  forecast,
-  HUGE,
-  isHarmlessInAnyOrder,
-  MOST_WORK,
-  strandedPods,
-  workOf,
-  type DrainShortfall,
-  type Forecast,
-  type Maintenance,
-} from '../drain/forecast.js';
+import { forecast, HUGE, isHarmlessInAnyOrder, MOST_WORK, strandedPods, workOf } from '../drain/forecast.js';
+import type { DrainShortfall, Forecast, Maintenance } from '../drain/forecast.js';
 import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
 import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
-import type { DesignReason } from '../model/forecasts.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
-import { surprisesAmong, type AuditDowntime, type AuditLoss } from '../model/report.js';
+import { surprisesAmong, type AuditDowntime, type AuditLoss, type DesignReason } from '../model/report.js';
 import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { claimsOf } from '../model/storage.js';

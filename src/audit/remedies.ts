@@ -1,26 +1,17 @@
-// What to do today, so that a loss strands less.
 import { copiesOf, type NewNodes } from '../capacity/fewest-nodes.js';
-import {
-  forecast,
-  HUGE,
-  MOST_WORK,
-  strandedPods,
-  troubledIn,
-  workOf,
-  type Forecast,
-  type Maintenance,
-} from '../drain/forecast.js';
+import { forecast, HUGE, MOST_WORK, strandedPods, troubledIn, workOf } from '../drain/forecast.js';
+import type { Forecast, Maintenance } from '../drain/forecast.js';
 import { addingNodes, estimateAfter, growthFor, poolsFor } from '../drain/new-nodes.js';
 import { combined, editsOf, judgePrecaution, unproven, type Candidate } from '../fixes/judge.js';
 import { inOrder, precedesNodes } from '../fixes/ranking.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { flatten, groupBy, isNonEmpty, unique } from '../model/collections.js';
 import { COST, type Edit, type Proposal, type Spelling } from '../model/edit.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { describeWorkload } from '../model/owners.js';
 import { claimNamesOf, isSimulated } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { AuditRemedy } from '../model/report.js';
+import type { NodeInfo } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
 import { nameOfLoss, type LossGroup } from './losses.js';
 

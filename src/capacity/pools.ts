@@ -1,4 +1,3 @@
-// Node pools, and the nodes of which a new one would be a copy.
 import { isInitialized, isNodeReady, lifeOf, nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { roleOf } from '../knowledge/node-roles.js';
 import { poolOf } from '../knowledge/pools.js';

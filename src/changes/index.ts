@@ -13,11 +13,10 @@ import { conclusionOf, prove } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
-import { neighbourSuspects, newcomers } from './neighbours.js';
+import { neighbourSuspects, newcomers, scalingSuspects } from './growth.js';
 import { nodeLabelSuspects, nodeStateSuspects } from './nodes.js';
 import { NODE_REMOVALS, removedNodeSuspects } from './removed-nodes.js';
 import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.js';
-import { scalingSuspects } from './scaling.js';
 import type { Incident, Suspect, SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */

@@ -1,4 +1,3 @@
-// Nodes that were cordoned, tainted or relabelled, or fell ill.
 import { nameNodesByPlace } from '../capacity/pools.js';
 import { describeRejection } from '../explain/blocker-messages.js';
 import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js';

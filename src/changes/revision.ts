@@ -4,15 +4,7 @@ import { isNonEmpty, present, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
 import type { Pod, PodTemplate, Workload } from '../model/kube/index.js';
-import {
-  childrenOf,
-  describeWorkload,
-  ownersOf,
-  revisionOf,
-  templateOf,
-  workloadOf,
-  workloadPods,
-} from '../model/owners.js';
+import { childrenOf, nameWorkloadOf, ownersOf, revisionOf, templateOf, workloadPods } from '../model/owners.js';
 import { patched, under } from '../model/patch.js';
 import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -195,7 +187,7 @@ export function componentRelease(pod: Pod, snapshot: Snapshot): Suspect | undefi
   const downSince = timeOf(conditionOf(pod, 'Ready')?.lastTransitionTime) ?? createdAt(pod) ?? Infinity;
   const runsWell = workloadPods(pod, snapshot).some((each) => isOfRelease(each) && isReady(each));
   if (!isOfRelease(pod) || runsWell || at === undefined || downSince - at > ROLLOUT_TIME) return undefined;
-  const name = describeWorkload(workloadOf(workload, snapshot));
+  const name = nameWorkloadOf(workload, snapshot);
   const message = `${name} has been down since its revision ${present.number}${agoIfKnown(at, snapshot)}${images && `, which brought ${images}`}.`;
   // No replay shows that a program stops crashing. Going back is still the first thing to try.
   const title = `roll ${name} back to revision ${last.number}`;

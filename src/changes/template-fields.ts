@@ -1,7 +1,7 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
-import { own, unique } from '../model/collections.js';
+import { own, unique, valueAt, type Path } from '../model/collections.js';
 import type { Container, PodSpec } from '../model/kube/index.js';
-import { isSame, removeAt, setAt, valueAt, type Patch, type Path } from '../model/patch.js';
+import { isSame, removeAt, setAt, type Patch } from '../model/patch.js';
 import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import { milli } from '../model/quantity.js';
@@ -42,12 +42,12 @@ const restoring = (now: PodSpec, path: Path, old: unknown): Patch => [
 ];
 
 function wholeField(was: PodSpec, now: PodSpec, path: Path, noun: string): FieldChange[] {
-  const [old, present] = [valueAt(was, path), valueAt(now, path)];
+  const [old, present] = [valueAt(was, ...path), valueAt(now, ...path)];
   if (isSame(old, present)) return [];
   // Only a name or some labels are short enough to be shown.
   const shown = (spec: PodSpec, word = ''): string => {
     const labels = labelRequirements(spec.nodeSelector).map(describeRequirement).join(', ');
-    const text = noun === 'nodeSelector' ? labels : valueAt(spec, path);
+    const text = noun === 'nodeSelector' ? labels : valueAt(spec, ...path);
     return typeof text === 'string' ? `${word} ${text}` : '';
   };
   const restore = restoring(now, path, old);

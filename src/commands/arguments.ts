@@ -1,7 +1,5 @@
-// Reads the words of the command line as kubectl does.
 import { UsageFailure } from '../model/failure.js';
-import { nearNames } from '../model/near-names.js';
-import { listOf } from '../model/prose.js';
+import { listOf, nearNames } from '../model/prose.js';
 import { FORMATS } from '../render/formats.js';
 import { FLAG_NAMES, FLAGS, flagSpelled, type FlagName } from './flags.js';
 

@@ -1,6 +1,6 @@
 import { Parser } from '@oclif/core';
 import type { Completable } from '../diagnose/index.js';
-import { kindNamed } from '../diagnose/targets.js';
+import { kindNamed } from '../diagnose/query.js';
 import { diagnosisQuery } from '../library/queries.js';
 import { FORMATS } from '../render/formats.js';
 import { safeLine } from '../render/safe-text.js';

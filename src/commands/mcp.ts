@@ -5,16 +5,8 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import manifest from '../../package.json' with { type: 'json' };
-import {
-  audit,
-  diagnose,
-  exitCodeOf,
-  forecastDrain,
-  render,
-  tryManifests,
-  type DiagnoseOptions,
-  type Report,
-} from '../library/index.js';
+import { audit, diagnose, exitCodeOf, forecastDrain, render, tryManifests } from '../library/index.js';
+import type { DiagnoseOptions, Report } from '../library/index.js';
 import { describeError } from './terminal.js';
 
 const WIDTH = 120;

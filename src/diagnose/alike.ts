@@ -12,25 +12,14 @@ import type { NamedObject, Spelling } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { idOf, ownersOf, workloadId } from '../model/owners.js';
-import { workloadOfEntry } from '../model/pod-report.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
+import { workloadOfEntry } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { isBound } from '../model/storage.js';
 import { isPasted } from '../model/unprinted.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
-import {
-  fullAnswer,
-  identityOf,
-  inquire,
-  searchLater,
-  UNSEARCHED,
-  waysOutOf,
-  withReport,
-  type Answer,
-  type Answers,
-  type Asked,
-  type Inquiry,
-} from './answer.js';
+import { fullAnswer, identityOf, inquire, searchLater, UNSEARCHED, waysOutOf, withReport } from './answer.js';
+import type { Answer, Answers, Asked, Inquiry } from './answer.js';
 
 // A StatefulSet's members differ in name, and in the volume that each has. Those whose volumes lie in one place are alike.
 

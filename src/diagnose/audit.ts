@@ -10,22 +10,20 @@ import { caseOf, type Case } from '../explain/case.js';
 import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
 import { isDefined, memoize, present, sortBy, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { Edit, Spelling } from '../model/edit.js';
-import type { AuditReport } from '../model/forecasts.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Kind, Pod, Workload } from '../model/kube/index.js';
 import {
   controllerKey,
-  describeWorkload,
   idOf,
   isBuiltInOwner,
+  nameWorkloadOf,
   ownersOf,
   templateOf,
   workloadId,
-  workloadOf,
 } from '../model/owners.js';
 import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { surprisesAmong, type Report } from '../model/report.js';
+import { surprisesAmong, type AuditReport, type Report } from '../model/report.js';
 import { needKey, podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { prove } from '../simulate/prove.js';
@@ -35,12 +33,11 @@ import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
 import { lateNeeds, named, replayNeeds, when } from './needs.js';
-import { analyse, type Scope } from './query.js';
+import { analyse, isCustom, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import { cannotRead, checkNamespace, namespaceNeeds, readSelection } from './subjects.js';
+import { cannotRead, checkNamespace, namespaceNeeds, readTargets } from './subjects.js';
 import { prepare } from './survey.js';
-import { isCustom } from './targets.js';
 import { failedRead, isMadeUp } from './unread.js';
 import { sketchOf } from './what-if.js';
 
@@ -153,7 +150,7 @@ function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Sn
     const countsDeadNodes = rules.some(
       (rule) => rule.whenUnsatisfiable === 'DoNotSchedule' && rule.nodeTaintsPolicy !== 'Honor',
     );
-    return pod && countsDeadNodes ? describeWorkload(workloadOf(pod, snapshot)) : [];
+    return pod && countsDeadNodes ? nameWorkloadOf(pod, snapshot) : [];
   });
   const note = `Lost nodes are taken to be deleted. Until they are, they count in the spread rules of ${listOf(spread)}, which can keep new pods Pending. With nodeTaintsPolicy: Honor they do not.`;
   return spread.length > 0 ? [note] : [];
@@ -161,7 +158,7 @@ function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Sn
 
 export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
   const reader = new Reader(source, scope);
-  if (!isScan(scope)) await readSelection(scope, reader);
+  if (!isScan(scope)) await readTargets(scope, reader);
   const listed = await reader.readAll(() => NODES_AND_PODS);
   for (const need of NODES_AND_PODS) {
     const failed = failedRead(need, listed);

@@ -9,14 +9,13 @@ import { spellsKind, type CustomNeed, type CustomResource } from '../model/custo
 import { Failure } from '../model/failure.js';
 import { groupOf, namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
-import { didYouMean, nearNames } from '../model/near-names.js';
 import { ancestorsOf, isCustomOwner, ownerNamedBy, ownersOf, podsOf } from '../model/owners.js';
 import { isFinished } from '../model/pods.js';
+import { didYouMean, nearNames } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { answerOf, causesOf, withReport, type Answer } from './answer.js';
-import type { Scope } from './query.js';
+import { isCustom, targetKey, unknownType, type CustomTarget, type Scope } from './query.js';
 import type { Reader } from './reader.js';
-import { isCustom, targetKey, unknownType, type CustomTarget } from './targets.js';
 
 type Owned = Pod | Workload;
 

@@ -1,4 +1,3 @@
-// Reads what the forecast of a drain needs.
 import type { Source } from '../cluster/source.js';
 import { forecast, maintenanceOf, mayBeDisplaced, type Forecast, type Maintenance } from '../drain/forecast.js';
 import { reportDrain } from '../drain/index.js';
@@ -9,22 +8,13 @@ import type { NodeSet, Spelling } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
 import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
 import type { Kind, Pod } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Report } from '../model/report.js';
 import { meetsLabels } from '../model/selectors.js';
-import {
-  all,
-  covers,
-  eventsOf,
-  needKey,
-  podsIn,
-  UNFINISHED_PODS,
-  type Need,
-  type Snapshot,
-} from '../model/snapshot.js';
+import { all, covers, eventsOf, needKey, podsIn, UNFINISHED_PODS } from '../model/snapshot.js';
+import type { Need, NodeInfo, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
@@ -34,11 +24,10 @@ import { startNeeds } from '../simulate/refusals.js';
 import { progressIn, victimsAmong } from '../simulate/run.js';
 import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { named, podNeeds, replayNeeds } from './needs.js';
-import { analyse, type AnalysisHooks, type DrainTarget } from './query.js';
+import { analyse, type AnalysisHooks, type DrainTarget, type PodSelector } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import { requireNode } from './subjects.js';
-import type { PodSelector } from './targets.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 /** A victim's replacement can preempt in turn. */

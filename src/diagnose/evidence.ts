@@ -6,7 +6,7 @@ import { idleResourceFinding } from '../explain/idle-resource.js';
 import { explain, startingFindings } from '../explain/index.js';
 import { explainMissingPods } from '../explain/missing-pods/index.js';
 import { evidenceNeeds, type EvidenceNeeds } from '../explain/ties/evidence.js';
-import { logCall, tailOf } from '../explain/ties/logs.js';
+import { logCall, tailOf } from '../explain/ties/pod-statements.js';
 import { mayLeaveNode } from '../fixes/index.js';
 import { spell } from '../fixes/spell/commands.js';
 import { groupBy, memoize, sortBy, uniqueBy } from '../model/collections.js';

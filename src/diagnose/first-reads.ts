@@ -1,9 +1,8 @@
 // What a question alone says must be read. It is sent for before the analysis is even loaded.
 import { AUTOSCALER_STATUS, WORKLOAD_KINDS } from '../model/kinds.js';
 import { all, eventsOf, podsIn, type Need } from '../model/snapshot.js';
-import type { Scope } from './query.js';
+import type { Scope, Target } from './query.js';
 import { widen } from './reader.js';
-import type { Target } from './targets.js';
 
 export const PENDING_PODS = 'status.phase=Pending';
 

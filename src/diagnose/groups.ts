@@ -1,11 +1,9 @@
-// Stuck pods, grouped by cause.
 import { culpritOf } from '../explain/finding.js';
 import { groupBy, isDefined, sortBy } from '../model/collections.js';
 import { timeOf } from '../model/history.js';
 import { idOf } from '../model/owners.js';
-import { isFine, nameOf, workloadOfEntry } from '../model/pod-report.js';
 import { conditionOf } from '../model/pods.js';
-import type { CauseGroup } from '../model/report.js';
+import { isFine, nameOf, workloadOfEntry, type CauseGroup } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import type { Answer, Answers } from './answer.js';
 

@@ -10,9 +10,8 @@ import type { Report } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { spellingFor, withAimedNextStep, withAimNote } from './aim.js';
 import { likelyNeeds, pendingPodsIn } from './first-reads.js';
-import { analyse, type Hooks, type Query, type Scope } from './query.js';
+import { analyse, type BuiltInTarget, type Hooks, type Query, type Scope } from './query.js';
 import type { Survey } from './survey.js';
-import type { BuiltInTarget } from './targets.js';
 
 /** `where` is what the source adds to the query: at least a namespace, unless all are meant. */
 function scopeOf(query: Query, where: Partial<Scope>, source: Source, { progress, interruptibly }: Hooks): Scope {

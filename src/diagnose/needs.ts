@@ -2,7 +2,7 @@ import { changeNeeds } from '../changes/index.js';
 import { awaitsNode } from '../explain/case.js';
 import { needsOfAll } from '../explain/finding.js';
 import { usageNeeds } from '../explain/placement/resources.js';
-import { HOLDS_STAGE, OUTSIDE_STAGE, STARTING_STAGE } from '../explain/registry.js';
+import { HOLD_STAGE, OUTSIDE_STAGE, START_STAGE } from '../explain/registry.js';
 import { volumeNeeds } from '../explain/storage/claims.js';
 import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
@@ -71,8 +71,8 @@ export function replayNeeds(pod: Pod, snapshot: Snapshot): Need[] {
 
 const causeNeeds = (pod: Pod, snapshot: Snapshot): Need[] =>
   awaitsNode(pod)
-    ? [...needsOfAll(HOLDS_STAGE, pod, snapshot), ...needsOfAll(OUTSIDE_STAGE, pod, snapshot)]
-    : needsOfAll(STARTING_STAGE, pod, snapshot);
+    ? [...needsOfAll(HOLD_STAGE, pod, snapshot), ...needsOfAll(OUTSIDE_STAGE, pod, snapshot)]
+    : needsOfAll(START_STAGE, pod, snapshot);
 
 /** What the answers for existing pods need, as far as `snapshot` shows. `focused` is for `--node`. */
 export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: boolean): Need[] {

@@ -1,13 +1,12 @@
 import { openDump } from '../cluster/files/index.js';
 import type { Source } from '../cluster/source.js';
 import { namespaceOf } from '../model/kinds.js';
-import { nearNames } from '../model/near-names.js';
+import { nearNames } from '../model/prose.js';
 import { succeeded, type Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
 import { namespaceOfCustom } from './custom-targets.js';
 import { PENDING_PODS } from './first-reads.js';
-import type { Hooks, Query, Scope } from './query.js';
-import { isCustom, parseSelector, type Target } from './targets.js';
+import { isCustom, parseSelector, type Hooks, type Query, type Scope, type Target } from './query.js';
 
 /** The namespace of the one object that has the target's name, or else the nearest name. */
 function homeOf(target: Target, snapshot: Snapshot): string {

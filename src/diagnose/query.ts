@@ -1,9 +1,119 @@
-// What the user asks.
 import type { ConnectionFlags } from '../cluster/connection/flags.js';
 import type { SourceHooks } from '../cluster/source.js';
+import { uniqueBy } from '../model/collections.js';
 import type { Spelling } from '../model/edit.js';
-import { directly, type Failure } from '../model/failure.js';
-import type { PodSelector, Target } from './targets.js';
+import { directly, UsageFailure, type Failure } from '../model/failure.js';
+import { KINDS } from '../model/kinds.js';
+import type { Labels, Requirement, Workload } from '../model/kube/index.js';
+import { meetsLabels } from '../model/selectors.js';
+
+export interface BuiltInTarget {
+  kind: 'Pod' | Workload['kind'];
+  name: string;
+}
+
+/** An operator's object, which stands for the workloads and pods below it. Only the cluster can say if `type` exists. */
+export interface CustomTarget {
+  kind: 'CustomResource';
+  type: string;
+  name: string;
+}
+
+export type Target = BuiltInTarget | CustomTarget;
+
+export const isCustom = (target: Target): target is CustomTarget => target.kind === 'CustomResource';
+
+export const targetKey = (target: Target): string => `${isCustom(target) ? target.type : target.kind}/${target.name}`;
+
+/** kubectl would take these for Kubernetes' own kinds, none of which makes pods. */
+const OTHER_BUILT_IN =
+  /^(svc|cm|no|ns|pvc?|sa|sc|ing|ep|ev|hpa|pdb|(service|secret|configmap|node|namespace|persistentvolume(claim)?|serviceaccount|event|endpoint)s?|(ingress|storageclass)(es)?)$/i;
+
+export const unknownType = (type: string, word: string): UsageFailure =>
+  new UsageFailure(
+    `"${type}" in "${word}" is not a kind of pod, workload or custom resource.`,
+    "Use pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind. A namespace goes after -n.",
+  );
+
+const SHORT_NAMES: readonly (readonly [BuiltInTarget['kind'], string])[] = [
+  ['Pod', 'po'],
+  ['Deployment', 'deploy'],
+  ['StatefulSet', 'sts'],
+  ['DaemonSet', 'ds'],
+  ['ReplicaSet', 'rs'],
+  ['ReplicationController', 'rc'],
+  ['Job', 'job'],
+  ['CronJob', 'cj'],
+];
+
+const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/i;
+
+/** The kind behind any of kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`. */
+export function kindNamed(type: string): BuiltInTarget['kind'] | undefined {
+  const [name, ...rest] = type.toLowerCase().split('.');
+  return SHORT_NAMES.find(([kind, short]) => {
+    const { resource, group, versions } = KINDS[kind];
+    return (
+      [short, kind.toLowerCase(), resource].some((spelling) => spelling === name) &&
+      ['', group, `${versions[0]}.${group}`].includes(rest.join('.'))
+    );
+  })?.[0];
+}
+
+function parseTarget(word: string, defaultKind: BuiltInTarget['kind']): Target {
+  const slash = word.indexOf('/');
+  const [type, name] = [word.slice(0, Math.max(0, slash)), word.slice(slash + 1)];
+  const kind = slash < 0 ? defaultKind : kindNamed(type);
+  if (!kind && (!DNS_SUBDOMAIN.test(type) || OTHER_BUILT_IN.test(type))) throw unknownType(type, word);
+  if (!DNS_SUBDOMAIN.test(name)) {
+    throw new UsageFailure(`"${name}" is not a valid name for a ${kind ?? type}.`, 'Give NAME or TYPE/NAME.');
+  }
+  return kind ? { kind, name } : { kind: 'CustomResource', type, name };
+}
+
+/** Takes `NAME...`, `TYPE/NAME...` and, as kubectl does, `TYPE NAME...`. */
+export function parseTargets(words: readonly string[]): Target[] {
+  const [first = '', ...rest] = words;
+  const kind = rest.length > 0 && !rest.some((word) => word.includes('/')) ? kindNamed(first) : undefined;
+  const targets = (kind ? rest : words).map((word) => parseTarget(word, kind ?? 'Pod'));
+  return uniqueBy(targets, targetKey);
+}
+
+const KEY = String.raw`([A-Za-z0-9][\w./-]*)`;
+const PRESENCE = new RegExp(String.raw`^(!?)\s*${KEY}$`);
+const COMPARISON = new RegExp(String.raw`^${KEY}\s*(==|!=|=|>|<)\s*([\w.-]*)$`);
+const SET = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(([\w.\s,-]*)\)$`);
+const COMMA_OUTSIDE_BRACKETS = /,(?![^(]*\))/;
+
+const OPERATORS: Readonly<Record<string, string>> = { '!=': 'NotIn', notin: 'NotIn', '>': 'Gt', '<': 'Lt' };
+
+function parseRequirement(text: string, flag: string): Requirement {
+  const [, negated, onlyKey] = PRESENCE.exec(text) ?? [];
+  if (onlyKey) return { key: onlyKey, operator: negated ? 'DoesNotExist' : 'Exists' };
+  const [, key, sign = '', values = ''] = COMPARISON.exec(text) ?? SET.exec(text) ?? [];
+  if (!key) {
+    throw new UsageFailure(
+      `"${text}" is not a label requirement.`,
+      `Write ${flag} as for kubectl, such as 'app=web,tier in (api,batch),!canary'.`,
+    );
+  }
+  return { key, operator: OPERATORS[sign] ?? 'In', values: values.split(',').map((value) => value.trim()) };
+}
+
+/** kubectl's label selector syntax. An empty selector selects everything. */
+export function parseSelector(text: string | undefined, flag = '--selector'): PodSelector | undefined {
+  if (!text?.trim()) return undefined;
+  return { text, requirements: text.split(COMMA_OUTSIDE_BRACKETS).map((part) => parseRequirement(part.trim(), flag)) };
+}
+
+export const selects = (selector: PodSelector | undefined, labels: Labels | undefined): boolean =>
+  (selector?.requirements ?? []).every((wanted) => meetsLabels(wanted, labels));
+
+export interface PodSelector {
+  /** As typed, for the API server. */
+  text: string;
+  requirements: readonly Requirement[];
+}
 
 /** A node's name, or a selector of nodes. */
 export type DrainTarget = string | PodSelector;

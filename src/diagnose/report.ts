@@ -1,13 +1,12 @@
 import { isMissed } from '../explain/outside/autoscaling.js';
 import { planFor, type StuckWorkload } from '../fixes/plan.js';
-import { sizingOf } from '../fixes/pool-growth.js';
+import { sizingOf } from '../fixes/scale-ups.js';
 import { groupBy, isDefined, unique, unlessEmpty } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { idOf } from '../model/owners.js';
-import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { controllerOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import type { Plan, Report } from '../model/report.js';
+import { isFine, workloadOfEntry, type Plan, type Report } from '../model/report.js';
 import type { Read, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
 import { groupByCause } from './groups.js';

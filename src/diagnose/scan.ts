@@ -11,8 +11,7 @@ import { controllerOf, isFinished, isPending, isTerminating } from '../model/pod
 import { selectorText } from '../model/selectors.js';
 import { podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
-import type { Scope } from './query.js';
-import { selects } from './targets.js';
+import { selects, type Scope } from './query.js';
 
 /** Beyond this many workloads, one list of all pods is cheaper than a list for each. */
 const MOST_POD_LISTS = 12;

@@ -6,18 +6,16 @@ import type { CustomResource } from '../model/custom-resources.js';
 import { Failure } from '../model/failure.js';
 import { ALL_KINDS, KINDS, namesOf, namespaceOf, qualifiedName, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
-import { didYouMean, nearNames } from '../model/near-names.js';
 import { podsOf } from '../model/owners.js';
 import { isPending, isReady, isTerminating } from '../model/pods.js';
-import { listOf } from '../model/prose.js';
+import { didYouMean, listOf, nearNames } from '../model/prose.js';
 import { podsIn, type Need, type Read, type Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
 import { ownedBy, requireCustom } from './custom-targets.js';
 import { isScan, selectionNeeds } from './first-reads.js';
-import type { Scope } from './query.js';
+import { isCustom, selects, type BuiltInTarget, type Scope, type Target } from './query.js';
 import type { Reader } from './reader.js';
 import { isOperatorsSuspect, suspectsIn } from './scan.js';
-import { isCustom, selects, type BuiltInTarget, type Target } from './targets.js';
 import { failedRead } from './unread.js';
 
 /** What a report is about. */
@@ -96,7 +94,7 @@ export async function requireSubjects(scope: Scope, snapshot: Snapshot, reader: 
 }
 
 /** Reads what the names stand for. Gives the custom resources among them that own nothing. */
-export async function readSelection(scope: Scope, reader: Reader): Promise<CustomResource[]> {
+export async function readTargets(scope: Scope, reader: Reader): Promise<CustomResource[]> {
   await requireSubjects(scope, await reader.readAll(() => selectionNeeds(scope)), reader);
   const idle: CustomResource[] = [];
   for (const target of scope.targets.filter(isCustom))
@@ -164,7 +162,7 @@ async function notFound(target: BuiltInTarget, namespace: string, reader: Reader
 
 /** Throws if the node given with `--node` is known not to exist. */
 export function requireNode(name: string, snapshot: Snapshot): void {
-  if (snapshot.node(name) || !snapshot.knows('Node')) return;
+  if (snapshot.node(name) || !snapshot.knows('Node', undefined, name)) return;
   const names = snapshot.nodes.map((node) => node.name);
   throw new Failure(
     `Node ${name} was not found.`,

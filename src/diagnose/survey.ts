@@ -1,4 +1,4 @@
-import { pileNeeds } from '../changes/neighbours.js';
+import { pileNeeds } from '../changes/growth.js';
 import type { Source } from '../cluster/source.js';
 import { awaitsNode } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
@@ -27,15 +27,8 @@ import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds } from './scan.js';
 import { sharedRejections } from './size-ranges.js';
-import {
-  checkNamespace,
-  findSubjects,
-  namespaceNeeds,
-  readSelection,
-  requireNode,
-  requireSubjects,
-  type Subjects,
-} from './subjects.js';
+import { checkNamespace, findSubjects, namespaceNeeds, readTargets, requireNode, requireSubjects } from './subjects.js';
+import type { Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
 import { workloadAnswer } from './workload-answer.js';
@@ -154,7 +147,7 @@ function likelyOwners(scope: Scope, snapshot: Snapshot): Need[] {
  */
 export async function surveyCluster(scope: Scope, source: Source): Promise<Survey> {
   const reader = new Reader(source, scope);
-  const idle = await readSelection(scope, reader);
+  const idle = await readTargets(scope, reader);
   source.readAhead?.(likelyOwners(scope, source.snapshot()));
 
   const needsIn = memoize((current: Snapshot) => subjectNeeds(scope, current));

@@ -11,12 +11,11 @@ import { revisionNumber } from '../simulate/revisions.js';
 import { withAimedNextStep } from './aim.js';
 import { likelyNeeds } from './first-reads.js';
 import { checkSavePath, openCluster, save } from './index.js';
-import { analyse, type Hooks, type Query, type Scope } from './query.js';
+import { analyse, targetKey, type Hooks, type Query, type Scope, type Target } from './query.js';
 import { widen } from './reader.js';
 import { reportOf } from './report.js';
 import { findSubjects } from './subjects.js';
 import { surveyCluster, type Survey } from './survey.js';
-import { targetKey, type Target } from './targets.js';
 
 /** Bounds the work on a cluster that changes all the time. */
 const REST_MS = 500;

@@ -15,16 +15,8 @@ import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
 import { prove } from '../simulate/prove.js';
-import {
-  answerOf,
-  detailsOf,
-  inquire,
-  waysOutOf,
-  withReport,
-  type Answer,
-  type Asked,
-  type Inquiry,
-} from './answer.js';
+import { answerOf, detailsOf, inquire, waysOutOf, withReport } from './answer.js';
+import type { Answer, Asked, Inquiry } from './answer.js';
 
 /** What stops the pods once a proposal has let them be made. */
 interface Behind {

@@ -5,10 +5,9 @@ import type { Edit, EditOf, NodeSet } from '../model/edit.js';
 import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { controllerKey, idOf, workloadId, workloadPods } from '../model/owners.js';
 import { controllerOf, isSimulated, lacksNode, requiredTerms, schedulingShape } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
@@ -60,6 +59,11 @@ export function maintenanceOf({ nodes, selector }: NodeSet, snapshot: Snapshot):
   });
   return { snapshot, nodes, selector, evicted: podsToEvict(nodes, snapshot), displaced };
 }
+
+/** What may be spent on following single workloads, in the unit of `workOf`. */
+export const MOST_WORK = 600_000;
+/** Beyond this there is one replay in all. */
+export const HUGE = 5 * MOST_WORK;
 
 /** On how many nodes the pod fits, up to `enough`. */
 export function roomFor(pod: Pod, snapshot: Snapshot, enough: number): number {
@@ -120,10 +124,6 @@ export interface Forecast {
   isHarmful: boolean;
 }
 
-/** What may be spent on following single workloads, in the unit of `workOf`. */
-export const MOST_WORK = 600_000;
-/** Beyond this there is one replay in all. */
-export const HUGE = 5 * MOST_WORK;
 const MOST_DRAWS = 32;
 
 export const isSafe = ({ finishes, shortfalls }: Forecast): boolean => finishes === true && shortfalls.size === 0;

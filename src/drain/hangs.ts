@@ -1,4 +1,3 @@
-// Why a drain does not finish.
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { namesOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';

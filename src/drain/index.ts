@@ -1,4 +1,3 @@
-// What `kubectl drain` would do to a cluster, and what to do first.
 import { caseOf } from '../explain/case.js';
 import { explain } from '../explain/index.js';
 import { commandsFor } from '../fixes/spell/commands.js';
@@ -11,14 +10,8 @@ import { count, listOf } from '../model/prose.js';
 import type { DrainReport, StrandedWorkload } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { prepareFilters } from '../predicates/index.js';
-import {
-  isSafe,
-  strandedPods,
-  waitingByWorkload,
-  type DrainShortfall,
-  type Forecast,
-  type Maintenance,
-} from './forecast.js';
+import { isSafe, strandedPods, waitingByWorkload } from './forecast.js';
+import type { DrainShortfall, Forecast, Maintenance } from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
 import { prepare, stepsOf } from './steps.js';

@@ -1,27 +1,17 @@
-// The new nodes after which a drain or a loss strands less.
 import { estimateNodes, fewestNodes, type NewNodes } from '../capacity/fewest-nodes.js';
 import { samplesFor } from '../capacity/pools.js';
-import { newNodesProposal } from '../fixes/pool-growth.js';
+import { newNodesProposal } from '../fixes/scale-ups.js';
 import { nodesOfPool, zoneOf } from '../knowledge/node-life.js';
 import { poolOf } from '../knowledge/pools.js';
 import { memoize, present, sortBy, sumOf, uniqueBy } from '../model/collections.js';
 import type { Edit, Spelling } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { claimNamesOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { podsLacking } from '../simulate/progress.js';
-import {
-  disruptionOf,
-  forecast,
-  mostFollowed,
-  strandedPods,
-  troubledIn,
-  workOf,
-  type Forecast,
-  type Maintenance,
-} from './forecast.js';
+import { disruptionOf, forecast, mostFollowed, strandedPods, troubledIn, workOf } from './forecast.js';
+import type { Forecast, Maintenance } from './forecast.js';
 
 /** Some nodes of one pool, and the drain after them. */
 export interface DrainScaleUp extends NewNodes {

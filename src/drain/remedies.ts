@@ -7,7 +7,7 @@ import { groupBy, own, present, sortBy, unique, uniqueBy } from '../model/collec
 import { COST, fieldEdit, type Edit, type Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { KubeObject, Pod, PodDisruptionBudget, PodSpec } from '../model/kube/index.js';
-import { describeWorkload, liveVersionOf, ownersOf, workloadId, workloadOf } from '../model/owners.js';
+import { liveVersionOf, nameWorkloadOf, ownersOf, workloadId } from '../model/owners.js';
 import { fingerprint, patched, removeIfSet, setAt, under, type Patch } from '../model/patch.js';
 import { claimNamesOf, isReady } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
@@ -158,7 +158,7 @@ function moveToSuccessor(pod: Pod, end: Snapshot, { snapshot, nodes }: Maintenan
     const [pool] = youngestFirst.find(([name, members]) => name !== undefined && takes(name, members)) ?? [];
     if (pool === undefined) return [];
     return {
-      title: `move ${describeWorkload(workloadOf(pod, end))} from pool ${listOf(pools)} to ${pool}`,
+      title: `move ${nameWorkloadOf(pod, end)} from pool ${listOf(pools)} to ${pool}`,
       edits: [{ type: 'patch', object: top, patch: under(['spec', 'template', 'spec'], to(pool)) }],
       notes: ['This starts a rollout.'],
       helps: [workloadId(pod, end)],

@@ -1,4 +1,3 @@
-// What to do first, so that the drain finishes and strands nothing.
 import { combined, editsOf, judgePrecaution, unproven } from '../fixes/judge.js';
 import { asStep } from '../fixes/spell/fix.js';
 import { present } from '../model/collections.js';

@@ -1,4 +1,3 @@
-// What the API server says when it refuses a controller's pod.
 import { oneLine } from './condense.js';
 
 /** Webhooks and policies come first: their own words can resemble any of the others. */

@@ -1,4 +1,3 @@
-// What the kubelet's events say of a pod that is starting.
 import { lastSeen } from '../model/history.js';
 import type { KubeEvent } from '../model/kube/index.js';
 

@@ -1,7 +1,7 @@
 // Lines of a log, in the formats that controllers use: klog, JSON, logfmt and plain text.
 import * as v from 'valibot';
+import { textAt } from '../model/collections.js';
 import { maskCredentials } from '../model/credentials.js';
-import { textAt } from '../model/kube/values.js';
 
 const ERROR_LEVEL =
   /^[EF]\d{4} |\b(level|lvl|severity)"?[=:] ?"?(err|fatal|crit|panic)|\[(error|fatal|crit\w*|emerg)\]|^(error|fatal|panic)\b/i;

@@ -1,4 +1,3 @@
-// What a claim's events say of its provisioning.
 import { interpret } from '../knowledge/signatures/match.js';
 import { PROVISIONER } from '../knowledge/signatures/storage.js';
 import { firstSeen } from '../model/history.js';

@@ -1,4 +1,3 @@
-// What the scheduler says of a pod that it cannot place.
 import type { RuleName } from '../model/report.js';
 
 /**

@@ -1,4 +1,3 @@
-// One pod, what each node says to it, and the ways to read that.
 import { groupBy, unique } from '../model/collections.js';
 import type { ObjectMeta, Pod } from '../model/kube/index.js';
 import { ownersOf, type Ownership } from '../model/owners.js';

@@ -3,7 +3,7 @@ import { own } from '../model/collections.js';
 import type { CustomResource } from '../model/custom-resources.js';
 import { reporterOf } from '../model/history.js';
 import { groupOf, namespaceOf, qualifiedName } from '../model/kinds.js';
-import { describeWorkload, workloadOf } from '../model/owners.js';
+import { nameWorkloadOf } from '../model/owners.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
@@ -46,7 +46,7 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
       snapshot,
     );
   const controller = partiesTo({ debt, subject: resource, snapshot }).find(({ isTied }) => isTied)?.component;
-  const name = controller && describeWorkload(workloadOf(controller, snapshot));
+  const name = controller && nameWorkloadOf(controller, snapshot);
   const watched = own(controller?.metadata.annotations, ANNOTATION.watches)?.split(',');
   const headline = 'it has no status, so its controller has not acted on it';
   if (name && watched && !watched.includes(namespace))

@@ -12,14 +12,7 @@ import { withSource } from './operators.js';
 import { withOutdatedPod } from './outdated.js';
 import { reportedRanking, showsUnprintedAffinity, uncheckedFinding } from './partial.js';
 import { isRejectedEverywhere, replayedRanking, type RankedRejections, type Ranking } from './ranking.js';
-import {
-  DEVICES_STAGE,
-  HOLDS_STAGE,
-  OUTSIDE_STAGE,
-  PREEMPTION_STAGE,
-  STARTING_STAGE,
-  STORAGE_STAGE,
-} from './registry.js';
+import { DEVICE_STAGE, HOLD_STAGE, OUTSIDE_STAGE, PREEMPTION_STAGE, START_STAGE, STORAGE_STAGE } from './registry.js';
 import { crossCheck, disagreement } from './scheduler/cross-check.js';
 import { lastAttempt, type SchedulingAttempt } from './scheduler/last-attempt.js';
 import { describePreemption } from './scheduler/preemption.js';
@@ -51,12 +44,12 @@ export function storageFindings(podCase: Case, intended: ReadonlySet<string>): F
  */
 function diagnose(podCase: Case, intent: Intent, shared?: Ranking): Diagnosis {
   const attempt = schedulersRefusal(podCase);
-  const devices = detectAll(DEVICES_STAGE, { ...podCase, meant: intent.meant });
+  const devices = detectAll(DEVICE_STAGE, { ...podCase, meant: intent.meant });
   // What is found about its volumes and devices, which the ranking and the holds both take into account.
   const attached = followTies([...storageFindings(podCase, intent.names), ...devices], podCase);
   const outside = followTies(detectAll(OUTSIDE_STAGE, podCase), podCase);
   const circumstances = { wasTried: attempt !== undefined, isQueued: outside.some(isHold), attached };
-  const own = followTies(detectAll(HOLDS_STAGE, { ...podCase, ...circumstances }), podCase);
+  const own = followTies(detectAll(HOLD_STAGE, { ...podCase, ...circumstances }), podCase);
   const preemption = detectAll(PREEMPTION_STAGE, podCase);
   const rejection = shared && attached.length === 0 ? shared : whyNoNodeFits(podCase, intent, attached, attempt);
 
@@ -137,7 +130,7 @@ function notPending({ pod, snapshot }: Case): Explanation {
 export function startingFindings(podCase: Case): Finding[] {
   const { nodeName } = podCase.pod.spec;
   if (!nodeName) return [];
-  const findings = detectAll(STARTING_STAGE, startOf(podCase, nodeName));
+  const findings = detectAll(START_STAGE, startOf(podCase, nodeName));
   return followTies(findings[0]?.traits.standsAlone ? findings.slice(0, 1) : findings, podCase);
 }
 

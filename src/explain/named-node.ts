@@ -1,8 +1,6 @@
 import { present } from '../model/collections.js';
-import { Failure } from '../model/failure.js';
-import { namesOf, qualifiedName } from '../model/kinds.js';
+import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
-import { nearNames } from '../model/near-names.js';
 import { isSamePod } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { RULE_NAMES, type Focus } from '../model/report.js';
@@ -50,21 +48,12 @@ function answerFor(podCase: Case, verdict: NodeVerdict, filters: PreparedFilters
   return { summary: `no rule that could be checked forbids ${node.name}, but some could not be checked`, evidence: [] };
 }
 
-function unknownNode({ snapshot }: Case, name: string): Omit<Focus, 'fixes'> {
-  if (snapshot.knows('Node', undefined, name)) {
-    const near = nearNames(name, namesOf(snapshot.list('Node')));
-    const nextStep = near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : 'List them with: kubectl get nodes';
-    throw new Failure(`There is no node named ${name}.`, nextStep);
-  }
-  const summary = `${name} could not be read, so no rule could be checked there`;
-  return { name, blockers: [], unchecked: [...RULE_NAMES], summary, evidence: [] };
-}
-
 /** Why the pod, running or not, does not go to one node. */
 export function explainFocus(podCase: Case, nodeName: string): Omit<Focus, 'fixes'> {
   const { pod, snapshot, owners } = podCase;
   const node = snapshot.node(nodeName);
-  if (!node) return unknownNode(podCase, nodeName);
+  const unread = `${nodeName} could not be read, so no rule could be checked there`;
+  if (!node) return { name: nodeName, blockers: [], unchecked: [...RULE_NAMES], summary: unread, evidence: [] };
   const siblings = node.pods.filter((other) => !isSamePod(other, pod) && isSibling(podCase, other));
   const unblocked = { name: nodeName, blockers: [], unchecked: [], evidence: [] };
   if (pod.spec.nodeName === nodeName) return { ...unblocked, summary: `it is on ${nodeName} already` };

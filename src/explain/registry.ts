@@ -4,9 +4,8 @@ import { deviceAllocation } from './devices/index.js';
 import type { Detector } from './finding.js';
 import { absentScheduler, gates, type HoldContext } from './holds.js';
 import { platformOptOuts } from './outside/autoscaling.js';
-import { batchSchedulers } from './outside/batch-schedulers.js';
+import { batchSchedulers, gangScheduling } from './outside/batch-schedulers.js';
 import { clusterAutoscaler } from './outside/cluster-autoscaler.js';
-import { gangScheduling } from './outside/gangs.js';
 import { karpenterNomination } from './outside/karpenter-nomination.js';
 import { karpenter } from './outside/karpenter.js';
 import { kueue } from './outside/kueue.js';
@@ -21,15 +20,12 @@ import { selectors } from './placement/selectors.js';
 import { spread } from './placement/spread.js';
 import { poolTaints } from './placement/taints.js';
 import { nomination } from './scheduler/preemption.js';
-import { unboundClaims } from './starting/claims.js';
 import { missingConfig } from './starting/config.js';
-import { containerFaults } from './starting/containers.js';
 import { unfinishedInit } from './starting/init-containers.js';
-import { failedMounts } from './starting/mounts.js';
+import { failedMounts, unboundClaims } from './starting/mounts.js';
 import { multiAttach } from './starting/multi-attach.js';
-import { boundNode } from './starting/node.js';
-import { startProgress } from './starting/progress.js';
-import { sandboxFaults } from './starting/sandbox.js';
+import { boundNode, startProgress } from './starting/node.js';
+import { containerFaults, sandboxFaults } from './starting/runtime.js';
 import type { Start } from './starting/start.js';
 import { boundVolumes } from './storage/bound-volumes.js';
 import type { StorageContext } from './storage/chain.js';
@@ -38,7 +34,7 @@ import { uncheckedStorage } from './storage/unchecked.js';
 import { volumesInUse } from './storage/volume-in-use.js';
 
 /** What keeps a scheduler from even trying the pod. */
-export const HOLDS_STAGE: readonly Detector<HoldContext>[] = [gates, absentScheduler];
+export const HOLD_STAGE: readonly Detector<HoldContext>[] = [gates, absentScheduler];
 
 /** Queues, other schedulers and autoscalers, in the order in which a pod meets them. */
 export const OUTSIDE_STAGE: readonly Detector<Case>[] = [
@@ -75,10 +71,10 @@ export const STORAGE_STAGE: readonly Detector<StorageContext>[] = [
   uncheckedStorage,
 ];
 
-export const DEVICES_STAGE: readonly Detector<PlacementContext>[] = [deviceAllocation];
+export const DEVICE_STAGE: readonly Detector<PlacementContext>[] = [deviceAllocation];
 
 /** For a pod that has a node, in the order in which the kubelet would meet them. */
-export const STARTING_STAGE: readonly Detector<Start>[] = [
+export const START_STAGE: readonly Detector<Start>[] = [
   boundNode,
   unboundClaims,
   multiAttach,

@@ -1,7 +1,7 @@
 // Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
 import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
 import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
-import { isTypoOf } from '../model/near-names.js';
+import { isTypoOf } from '../model/prose.js';
 import { formatQuantity } from '../model/quantity.js';
 import { meets, requirementsIn } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';

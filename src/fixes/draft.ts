@@ -2,10 +2,9 @@
 import { memoize, present, type Some } from '../model/collections.js';
 import type { Edit, Step } from '../model/edit.js';
 import type { Pod, PodSpec, Workload } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { patched, under, type Patch } from '../model/patch.js';
 import { controllerOf, isPlaced, isSimulated } from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { admit } from '../simulate/admission.js';
 import { withInfrastructure } from '../simulate/apply-edit.js';
 import { newestReplicaSet, revised, rolloutBudget } from '../simulate/revisions.js';

@@ -15,7 +15,7 @@ import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } fr
 import { rank, type Choice } from './ranking.js';
 import { isOverlooked, mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
-import { helmRollback } from './spell/helm.js';
+import { helmRollback } from './spell/sources.js';
 import { goalOf, subjectOf, type Subject } from './subject.js';
 
 export interface WaysOut extends Pick<Choice, 'goal' | 'changes'> {

@@ -1,6 +1,6 @@
 // A proposal becomes a candidate once the prover has replayed it. Every fix, whatever proposed it, is judged here.
 import type { Finding } from '../explain/finding.js';
-import { topologyOf } from '../knowledge/csi-nodes.js';
+import { topologyOf } from '../knowledge/drivers.js';
 import { needsRealNode, roleOf } from '../knowledge/node-roles.js';
 import { operatorOf } from '../knowledge/owners.js';
 import { memoize, present, type Sparse } from '../model/collections.js';
@@ -16,7 +16,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
-import { allowsTopology } from '../predicates/volume-binding/provisioning.js';
+import { allowsTopology } from '../predicates/volume-binding/supply.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
 import { goesDown, isStranded } from '../simulate/progress.js';
 import { conclusionOf, prove, type Conclusion, type Proof } from '../simulate/prove.js';

@@ -13,8 +13,8 @@ import { podsLacking } from '../simulate/progress.js';
 import { prove, type Proof } from '../simulate/prove.js';
 import type { WaysOut } from './index.js';
 import { combined, does, editsOf, judgeStep, unproven, type Candidate } from './judge.js';
-import { newNodesProposal, type Sizing } from './pool-growth.js';
 import { inOrder, isDrastic, precedesNodes } from './ranking.js';
+import { newNodesProposal, type Sizing } from './scale-ups.js';
 import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;

@@ -2,12 +2,12 @@
 import type { Case } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { own } from '../model/collections.js';
+import { own, type Path } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { CronJob, Job, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
-import { appendAt, difference, patched, removeAt, under, type Patch, type Path } from '../model/patch.js';
+import { appendAt, difference, patched, removeAt, under, type Patch } from '../model/patch.js';
 import { claimNameOf, containersOf, gatesOf, isPlaced, isSamePod, isSidecar, isTerminating } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
 import { isUnprinted } from '../model/unprinted.js';

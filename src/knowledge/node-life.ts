@@ -1,4 +1,4 @@
-// Where a node is in its life. One that is gone is known only from events: see changes/nodes.ts.
+// Where a node is in its life. One that is gone is known only from events: see changes/removed-nodes.ts.
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import { createdAt, timeOf } from '../model/history.js';
 import { conditionOf } from '../model/pods.js';

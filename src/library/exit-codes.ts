@@ -1,6 +1,5 @@
 import { idOf } from '../model/owners.js';
-import { isStuck } from '../model/pod-report.js';
-import type { Report } from '../model/report.js';
+import { isStuck, type Report } from '../model/report.js';
 
 /** @internal */
 export const EXIT = { fine: 0, stuck: 1, usage: 2, cannotTell: 3, interrupted: 130 } as const;

@@ -1,7 +1,6 @@
 // Checks a caller's options, and parses the names and selectors in them.
 import { Readable } from 'node:stream';
-import type { DrainTarget, Hooks, Query } from '../diagnose/query.js';
-import { parseSelector, parseTargets } from '../diagnose/targets.js';
+import { parseSelector, parseTargets, type DrainTarget, type Hooks, type Query } from '../diagnose/query.js';
 import { UsageFailure } from '../model/failure.js';
 import type { DiagnoseOptions, ForecastDrainOptions, ReadOptions, TryManifestsOptions } from './options.js';
 

@@ -91,3 +91,27 @@ export type Sparse<T> = readonly (T | false | '' | undefined)[];
 export type Some<T> = Sparse<T> | Sparse<T>[number];
 
 export const present = <T>(items: Some<T>): T[] => (Array.isArray(items) ? items : [items]).filter(Boolean) as T[];
+
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const isNullish = (value: unknown): value is null | undefined => value === null || value === undefined;
+
+export type Path = readonly (string | number)[];
+
+/** What lies at a path in data of unknown shape. */
+export function valueAt(value: unknown, ...path: Path): unknown {
+  for (const key of path)
+    value = typeof value === 'object' && value ? own(value as Record<string, unknown>, String(key)) : undefined;
+  return value;
+}
+
+export const itemsAt = (value: unknown, ...path: string[]): unknown[] => {
+  const items = valueAt(value, ...path);
+  return Array.isArray(items) ? items : [];
+};
+
+export const textAt = (value: unknown, ...path: string[]): string => {
+  const found = valueAt(value, ...path);
+  return typeof found === 'string' ? found : '';
+};

@@ -1,7 +1,8 @@
 // Objects of operators' own kinds. Only who they are, what they refer to and the faults that they report are kept.
+import { isMapping, textAt } from './collections.js';
 import { groupOf } from './kinds.js';
 import { ownerReferences } from './kube/meta.js';
-import { flag, isMapping, lenient, list, mapping, required, text, textAt, texts, type Output } from './kube/values.js';
+import { flag, lenient, list, mapping, required, text, texts, type Output } from './kube/values.js';
 import { faultsIn, referencesIn } from './self-reports.js';
 
 const customRef = mapping({ kind: required(text), name: required(text), group: text, namespace: text });

@@ -1,4 +1,4 @@
-// What can be done to a cluster: edits, and proposals made of them.
+import type { Path } from './collections.js';
 import type { KubeObject } from './kinds.js';
 import type {
   Job,
@@ -11,7 +11,7 @@ import type {
   Taint,
   Workload,
 } from './kube/index.js';
-import { setAt, type Patch, type Path } from './patch.js';
+import { setAt, type Patch } from './patch.js';
 
 /** Names an object that need not be at hand, or of a known kind. */
 export interface NamedObject {

@@ -132,6 +132,9 @@ export const workloadId = (object: Pod | Workload, snapshot: Snapshot): string =
 
 export const describeWorkload = ({ kind, namespace, name }: WorkloadName): string => `${kind} ${namespace}/${name}`;
 
+export const nameWorkloadOf = (object: Pod | Workload, snapshot: Snapshot): string =>
+  describeWorkload(workloadOf(object, snapshot));
+
 const ownKey = memoize((object: Pod | Workload): string =>
   idOf({ kind: object.kind, name: object.metadata.name, namespace: namespaceOf(object) }),
 );

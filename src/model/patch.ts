@@ -1,9 +1,8 @@
 // JSON patches: applied to the snapshot for the proof, and handed to kubectl as they are.
 import jsonPatch, { type Operation } from 'fast-json-patch';
-import { isMapping } from './kube/values.js';
+import { isMapping, valueAt, type Path } from './collections.js';
 
 export type Patch = readonly Operation[];
-export type Path = readonly (string | number)[];
 
 export const pointer = (path: Path): string =>
   path.map((part) => `/${jsonPatch.escapePathComponent(String(part))}`).join('');
@@ -14,24 +13,15 @@ export const pathOf = (text: string): string[] =>
     .slice(1)
     .map((part) => jsonPatch.unescapePathComponent(part));
 
-export const valueAt = (document: unknown, path: Path): unknown =>
-  path.reduce(
-    (parent, part) =>
-      typeof parent === 'object' && parent !== null && Object.hasOwn(parent, part)
-        ? (parent as Record<string, unknown>)[part]
-        : undefined,
-    document,
-  );
-
 /** Sets a field, making whichever of its parents are missing. */
 export function setAt(document: unknown, path: Path, value: unknown): Operation {
   const [parent, field] = [path.slice(0, -1), path.at(-1) ?? ''];
-  if (valueAt(document, parent) === undefined) return setAt(document, parent, { [field]: value });
-  return { op: valueAt(document, path) === undefined ? 'add' : 'replace', path: pointer(path), value };
+  if (valueAt(document, ...parent) === undefined) return setAt(document, parent, { [field]: value });
+  return { op: valueAt(document, ...path) === undefined ? 'add' : 'replace', path: pointer(path), value };
 }
 
 /** The API server stores an empty list as none. */
-export const isUnset = (document: unknown, path: Path): boolean => valueAt(document, [...path, 0]) === undefined;
+export const isUnset = (document: unknown, path: Path): boolean => valueAt(document, ...path, 0) === undefined;
 
 export const appendAt = (document: unknown, path: Path, item: unknown): Operation =>
   isUnset(document, path)
@@ -42,7 +32,7 @@ export const removeAt = (path: Path): Operation => ({ op: 'remove', path: pointe
 
 /** Removes a field that may not be there. */
 export const removeIfSet = (document: unknown, path: Path): Operation[] =>
-  valueAt(document, path) === undefined ? [] : [removeAt(path)];
+  valueAt(document, ...path) === undefined ? [] : [removeAt(path)];
 
 export const renameAt = (parent: Path, from: string, to: string): Operation => ({
   op: 'move',
@@ -67,7 +57,7 @@ export const difference = (from: object, to: object): Operation[] => jsonPatch.c
 
 function inverseOf(document: unknown, operation: Operation): Operation[] {
   const path = pathOf(operation.path);
-  const [parent, value] = [valueAt(document, path.slice(0, -1)), valueAt(document, path)];
+  const [parent, value] = [valueAt(document, ...path.slice(0, -1)), valueAt(document, ...path)];
   if (operation.op === 'move') return [{ op: 'move', from: operation.path, path: operation.from }];
   if (operation.op === 'remove') return [{ op: 'add', path: operation.path, value }];
   if (operation.op === 'add' && Array.isArray(parent))
@@ -81,14 +71,14 @@ export const inverse = (document: unknown, patch: Patch): Operation[] =>
 
 /** A merge patch: `null` removes a field. With `byName`, as in a strategic one, items that have a name are merged too. */
 export function merged(document: unknown, patch: unknown, byName = false): unknown {
-  if (byName && Array.isArray(document) && Array.isArray(patch) && patch.every((item) => valueAt(item, ['name']))) {
+  if (byName && Array.isArray(document) && Array.isArray(patch) && patch.every((item) => valueAt(item, 'name'))) {
     const namesake = (list: unknown[], item: unknown): unknown =>
-      list.find((other) => valueAt(other, ['name']) === valueAt(item, ['name']));
+      list.find((other) => valueAt(other, 'name') === valueAt(item, 'name'));
     const kept = document.map((item) => merged(item, namesake(patch, item) ?? {}, byName));
     return [...kept, ...(patch as unknown[]).filter((item) => !namesake(document, item))];
   }
   if (!isMapping(patch)) return patch;
-  const changed = Object.entries(patch).map(([key, value]) => [key, merged(valueAt(document, [key]), value, byName)]);
+  const changed = Object.entries(patch).map(([key, value]) => [key, merged(valueAt(document, key), value, byName)]);
   const all: object = { ...(isMapping(document) && document), ...Object.fromEntries(changed as [string, unknown][]) };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== null));
 }

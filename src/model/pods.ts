@@ -4,7 +4,6 @@ import type {
   Container,
   ContainerStatus,
   ObjectMeta,
-  OwnerReference,
   Pod,
   PodAffinityTerm,
   PodSpec,
@@ -19,7 +18,7 @@ export const conditionOf = (
 export const hasCondition = (object: Parameters<typeof conditionOf>[0] | undefined, type: string): boolean =>
   object !== undefined && conditionOf(object, type)?.status === 'True';
 
-export const controllerOf = (object: { metadata: ObjectMeta }): OwnerReference | undefined =>
+export const controllerOf = (object: { metadata: ObjectMeta }) =>
   object.metadata.ownerReferences?.find((owner) => owner.controller);
 
 export const isFinished = (pod: Pod): boolean => pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';

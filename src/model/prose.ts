@@ -1,3 +1,6 @@
+import { distance } from 'fastest-levenshtein';
+import { sortBy, unique } from './collections.js';
+
 /** `30,000`. `toLocaleString` would first load a locale, which is felt on a small cluster. */
 export const withCommas = (n: number): string => String(n).replace(/(?<=^-?\d+)(?=(\d{3})+(\.|$))/g, ',');
 
@@ -40,3 +43,58 @@ export const IS: Verb = ['is', 'are'];
 export const HAS: Verb = ['has', 'have'];
 export const DOES: Verb = ['does', 'do'];
 export const LACKS: Verb = ['lacks', 'lack'];
+
+const fold = (name: string): string => name.toLowerCase().replace(/[-_.]/g, '');
+
+const isTransposition = (a: string, b: string): boolean => {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return a.length === b.length && a[at] === b[at + 1] && a[at + 1] === b[at] && a.slice(at + 2) === b.slice(at + 2);
+};
+
+/** Two names without what they share up to a `/`, so that a long prefix makes no two keys look alike. */
+function differingParts(a: string, b: string): [string, string] {
+  const cut = a.lastIndexOf('/') + 1;
+  return a.slice(0, cut) === b.slice(0, cut) ? [a.slice(cut), b.slice(cut)] : [a, b];
+}
+
+/**
+ * Whether one looks like a mistyping of the other: in case, punctuation, or a letter or two.
+ * Members of a series (`pool-1` and `pool-2`, `east-a` and `east-b`) are different things, not typos.
+ */
+export function isTypoOf(written: string, existing: string): boolean {
+  if (written === existing) return false;
+  const [writtenPart, existingPart] = differingParts(written, existing);
+  const [a, b] = [fold(writtenPart), fold(existingPart)];
+  const numbersOf = (name: string): string => name.match(/\d+/g)?.join() ?? '';
+  if (numbersOf(writtenPart) !== numbersOf(existingPart)) return false;
+  if (a === b) return true;
+  const stemOf = (name: string): string => name.replace(/(?<=[-_.\d])[a-z]$/i, '');
+  if (stemOf(written) === stemOf(existing) || /\d/.test(a)) return false;
+  const length = Math.max(a.length, b.length);
+  // `sdd` is `ssd`, but `gpu` is not `cpu`.
+  const lettersOf = (name: string): string => unique(Array.from(name)).sort().join('');
+  return (
+    (length >= 4 || (length === 3 && lettersOf(a) === lettersOf(b))) &&
+    (isTransposition(a, b) || distance(a, b) <= (length >= 10 ? 2 : 1))
+  );
+}
+
+/** Names worth offering in place of one that does not exist, nearest first. Looser than `isTypoOf`. */
+export function nearNames(wanted: string, names: Iterable<string>, most = 3): string[] {
+  const a = fold(wanted);
+  const isNear = (name: string): boolean => {
+    const b = fold(name);
+    const [short, long] = a.length < b.length ? [a, b] : [b, a];
+    const contained = short.length >= 3 && (long.startsWith(short) || long.endsWith(short));
+    return name !== wanted && (contained || isTransposition(a, b) || distance(a, b) <= Math.max(1, long.length / 4));
+  };
+  return sortBy(
+    unique(names).filter(isNear),
+    (name) => distance(a, fold(name)),
+    (name) => name,
+  ).slice(0, most);
+}
+
+export const didYouMean = (near: readonly string[]): string | undefined =>
+  near.length > 0 ? `Did you mean ${listOf(near, 3, 'or')}?` : undefined;

@@ -1,8 +1,7 @@
 // What an object of any kind says of itself, by the conventions that operators share: its faults and its references.
-import { sortBy, unique } from './collections.js';
+import { isMapping, sortBy, textAt, unique } from './collections.js';
 import { maskCredentials } from './credentials.js';
 import { groupOf } from './kinds.js';
-import { isMapping, textAt } from './kube/values.js';
 import { capitalised } from './prose.js';
 
 const MOST_KEPT = 6;

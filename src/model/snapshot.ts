@@ -1,4 +1,3 @@
-// The cluster at one moment, and the reads that it rests on.
 import { groupBy, memoize, sortBy } from './collections.js';
 import type { CustomRead, CustomResource } from './custom-resources.js';
 import { lastSeen } from './history.js';

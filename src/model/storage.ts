@@ -1,15 +1,7 @@
 import { isDefined, memoize } from './collections.js';
 import { newestFirst } from './history.js';
 import { namespaceOf } from './kinds.js';
-import type {
-  ClaimSpec,
-  Labels,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  Requirement,
-  StorageClass,
-} from './kube/index.js';
+import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from './kube/index.js';
 import { claimNamesOf } from './pods.js';
 import { amountOf } from './quantity.js';
 import { affinityTerms } from './selectors.js';
@@ -70,7 +62,7 @@ export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass) =
 });
 
 /** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */
-export const volumeRequirements = (pod: Pod, snapshot: Snapshot): Requirement[] =>
+export const volumeRequirements = (pod: Pod, snapshot: Snapshot) =>
   claimsOf(pod, snapshot)
     .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
     .flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);

@@ -1,4 +1,3 @@
-// The labels and annotations that mean something here.
 import { maskCredentials } from './credentials.js';
 
 export const HOSTNAME = 'kubernetes.io/hostname';

@@ -1,7 +1,7 @@
 // Why a rule rejects a pod on a node, and what all the rules say there together.
 import type * as Kube from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
-import type { RuleName } from '../model/pod-report.js';
+import type { NodeInfo } from '../model/snapshot.js';
+import type { RuleName } from '../model/report.js';
 import { CORDON_TAINT } from '../model/taints.js';
 import type { DeviceBlocker } from './dynamic-resources/allocation.js';
 

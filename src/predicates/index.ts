@@ -1,4 +1,3 @@
-// Runs the filters for a pod, in the scheduler's order.
 import { isDefined } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
@@ -8,8 +7,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { claimsOf, isBound } from '../model/storage.js';
 import { isPasted, isUnprinted, type UnprintedField } from '../model/unprinted.js';
 import type { Blocker, NodeVerdict } from './blockers.js';
-import { dynamicResources } from './dynamic-resources/index.js';
-import { releaseDevices, reserveDevices } from './dynamic-resources/reserve.js';
+import { dynamicResources, releaseDevices, reserveDevices } from './dynamic-resources/index.js';
 import { interPodAffinity } from './inter-pod-affinity.js';
 import { namedNodes, nodeAffinity } from './node-affinity.js';
 import { nodePorts } from './node-ports.js';

@@ -1,4 +1,3 @@
-// The filter for a pod's nodeSelector and required node affinity, and the nodes that it names outright.
 import { own } from '../model/collections.js';
 import type { NodeSelector, NodeSelectorTerm, Pod, PodTemplate, Requirement } from '../model/kube/index.js';
 import { hasLabels, matchesNodeSelector, meets, nodeTermsOf } from '../model/selectors.js';

@@ -1,4 +1,3 @@
-// The filter for host ports.
 import { memoize } from '../model/collections.js';
 import type { Container, Pod, PodSpec } from '../model/kube/index.js';
 import { isSidecar } from '../model/pods.js';

@@ -1,4 +1,3 @@
-// The filter that compares a pod's requests with a node's free room.
 import { isExtenderResource } from '../knowledge/drivers.js';
 import { sortBy } from '../model/collections.js';
 import { isExtendedResource } from '../model/quantity.js';

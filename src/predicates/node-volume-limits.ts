@@ -1,4 +1,3 @@
-// The filter for the number of volumes that a driver can attach to a node.
 import { migrationOfDisk, migrationOfProvisioner, type Migration } from '../knowledge/drivers.js';
 import { groupBy, memoize, own, sumOf, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
@@ -9,19 +8,8 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
 import type { Behaviour } from '../model/versions.js';
 import { countsAsCsi, migratedDisk } from './csi-migration.js';
-import {
-  allOf,
-  cannotJudge,
-  combine,
-  conclude,
-  lookUp,
-  PASSED,
-  UNCHECKED,
-  type Filter,
-  type FilterInput,
-  type Judgement,
-  type Predicate,
-} from './predicate.js';
+import { allOf, cannotJudge, combine, conclude, lookUp, PASSED, UNCHECKED } from './predicate.js';
+import type { Filter, FilterInput, Judgement, Predicate } from './predicate.js';
 
 /** A volume that takes one of a node's attachment slots. */
 interface Attachable {

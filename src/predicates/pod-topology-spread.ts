@@ -1,4 +1,3 @@
-// The filter for topology spread constraints.
 import { memoize, own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LabelSelector, Pod, SpreadConstraint } from '../model/kube/index.js';

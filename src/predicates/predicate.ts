@@ -1,4 +1,3 @@
-// What a filter is asked, and what it answers.
 import { isDefined } from '../model/collections.js';
 import type { Kind, Pod } from '../model/kube/index.js';
 import type { RuleName } from '../model/report.js';

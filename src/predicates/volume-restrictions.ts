@@ -1,4 +1,3 @@
-// The filter for disks and claims that pods cannot share.
 import { unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';

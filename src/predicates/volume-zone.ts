@@ -1,4 +1,3 @@
-// The filter for the zone and region labels of a pod's volumes.
 import { namespaceOf } from '../model/kinds.js';
 import type { Labels, PersistentVolume, PersistentVolumeClaim } from '../model/kube/index.js';
 import { BETA_REGION, BETA_ZONE, isRetiredKey, otherNameOf, REGION, ZONE } from '../model/well-known.js';

@@ -1,16 +1,8 @@
-// The report of `--audit`.
 import { unique } from '../model/collections.js';
-import {
-  surprisesAmong,
-  type AuditLoss,
-  type AuditRemedy,
-  type AuditReport,
-  type DesignReason,
-} from '../model/forecasts.js';
 import { describeWorkload, idOf } from '../model/owners.js';
-import { nameOf } from '../model/pod-report.js';
 import { capitalised, count, listOf, withCommas } from '../model/prose.js';
-import type { Report } from '../model/report.js';
+import { nameOf, surprisesAmong } from '../model/report.js';
+import type { AuditLoss, AuditRemedy, AuditReport, DesignReason, Report } from '../model/report.js';
 import { describeId, fullStop, prose, type NodeRow, type Section } from './document.js';
 import { TONES } from './drain-sections.js';
 import { fixBlocks } from './fix-sections.js';

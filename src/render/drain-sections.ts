@@ -1,4 +1,3 @@
-// The report of `--drain`.
 import { present } from '../model/collections.js';
 import { count, listOf } from '../model/prose.js';
 import { nameOf, type DrainReport, type Report, type StrandedWorkload } from '../model/report.js';

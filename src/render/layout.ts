@@ -1,4 +1,3 @@
-// Text in columns: wrapping, bars, and the table of nodes.
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { NODE_TABLE_HEAD, type Gauge, type NodeRow } from './document.js';

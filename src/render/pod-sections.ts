@@ -1,18 +1,7 @@
-// The whole answer for one pod or workload.
 import { isReplicaSetKind } from '../model/kinds.js';
-import { isStuck } from '../model/pod-report.js';
 import { capitalised, count, describeDuration, listOf, withCommas } from '../model/prose.js';
-import {
-  nameOf,
-  type Cause,
-  type Focus,
-  type NodeReport,
-  type Placement,
-  type PodReport,
-  type Report,
-  type ResourceBar,
-  type Verdict,
-} from '../model/report.js';
+import { isStuck, nameOf } from '../model/report.js';
+import type { Cause, Focus, NodeReport, Placement, PodReport, Report, ResourceBar, Verdict } from '../model/report.js';
 import { fullStop, prose, type Block, type Gauge, type NodeRow, type Section, type Tone } from './document.js';
 import { fixSections } from './fix-sections.js';
 

@@ -1,9 +1,8 @@
 import { groupBy, unique } from '../model/collections.js';
 import { KINDS } from '../model/kinds.js';
 import { describeWorkload } from '../model/owners.js';
-import { isFine, workloadOfEntry } from '../model/pod-report.js';
 import { count, listOf } from '../model/prose.js';
-import { nameOf, type PodReport, type Report, type Unread } from '../model/report.js';
+import { isFine, nameOf, workloadOfEntry, type PodReport, type Report, type Unread } from '../model/report.js';
 import { auditSections } from './audit-sections.js';
 import { code, fullStop, prose, type Section } from './document.js';
 import { drainSections } from './drain-sections.js';

@@ -1,8 +1,8 @@
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { idOf } from '../model/owners.js';
-import { workloadOfEntry } from '../model/pod-report.js';
 import { capitalised, count, listOf } from '../model/prose.js';
-import { MOST_GROUPS_WITH_FIXES, nameOf, type CauseGroup, type PodReport, type Report } from '../model/report.js';
+import { MOST_GROUPS_WITH_FIXES, nameOf, workloadOfEntry } from '../model/report.js';
+import type { CauseGroup, PodReport, Report } from '../model/report.js';
 import { fullStop, prose, type Section } from './document.js';
 import { fixSections, planSections, rankedFixes } from './fix-sections.js';
 import { ageOf, contextOf, messageUnlessIn, waitingAdvice, workloadNameOf } from './pod-sections.js';

@@ -1,8 +1,7 @@
 // What `--watch` says after its first answer.
 import { groupBy, unique } from '../model/collections.js';
-import type { PodReport } from '../model/pod-report.js';
 import { count } from '../model/prose.js';
-import type { Report } from '../model/report.js';
+import type { PodReport, Report } from '../model/report.js';
 import { prose, type Section } from './document.js';
 import { titleOf } from './report-sections.js';
 

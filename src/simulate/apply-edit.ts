@@ -1,4 +1,3 @@
-// What an edit does to the objects that it names, and to the pods of a run.
 import type { Edit, EditOf } from '../model/edit.js';
 import { isKind, isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Node, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
@@ -8,7 +7,7 @@ import { asSimulated, isPending, isPlaced, isTerminating } from '../model/pods.j
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
 import { CORDON_TAINT, describeTaint, OUT_OF_SERVICE } from '../model/taints.js';
-import { staticMismatch } from '../predicates/volume-binding/static-volumes.js';
+import { staticMismatch } from '../predicates/volume-binding/supply.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
 import { wantsDaemonPod } from './controller-pods.js';

@@ -1,13 +1,11 @@
-// How claims get their volumes.
-import { isCsi, registeredDrivers } from '../knowledge/csi-nodes.js';
-import { csiDriverOf } from '../knowledge/drivers.js';
+import { csiDriverOf, isCsi, registeredDrivers } from '../knowledge/drivers.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
 import { claimNamesOf, isSimulated } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { allowedNodes, claimsOf, classOf, isBound, provisions, waitsForConsumer } from '../model/storage.js';
 import { bind, isSingleNodeMode, newVolume } from '../predicates/volume-binding/reserve.js';
-import { servingVolumes } from '../predicates/volume-binding/static-volumes.js';
+import { servingVolumes } from '../predicates/volume-binding/supply.js';
 import { admitClaim } from './admission.js';
 import { claimsMadeFor } from './controller-pods.js';
 import { charged, claimCharge } from './quota.js';

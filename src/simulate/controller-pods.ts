@@ -1,23 +1,24 @@
-// The pods and claims that the built-in controllers make from a template.
 import { isReplicaSetKind, namespaceOf } from '../model/kinds.js';
 import type {
   DaemonSet,
   JobSpec,
   Labels,
+  Node,
   OwnerReference,
   PersistentVolumeClaim,
   Pod,
   PodSpec,
   StatefulSet,
+  Taint,
   Toleration,
   Workload,
 } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { asSimulated, claimNameOf } from '../model/pods.js';
-import { hasLabels, matchesNodeSelector, nodeTermsOf } from '../model/selectors.js';
+import { nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { untoleratedTaints } from '../model/taints.js';
-import { requiredNodeAffinity } from '../predicates/node-affinity.js';
+import { selectsNode } from '../predicates/node-affinity.js';
 import { admit, mergeLabelKeys, unmergeLabelKeys } from './admission.js';
 import { wantedRevision } from './revisions.js';
 
@@ -84,15 +85,13 @@ function daemonTolerations({ hostNetwork, tolerations = [] }: PodSpec): Tolerati
   ];
 }
 
+/** The taints that keep the DaemonSet off the node. Its controller adds tolerations for some. */
+export const taintsAgainst = ({ spec: { template } }: DaemonSet, node: Node): readonly Taint[] =>
+  untoleratedTaints(node, daemonTolerations(template.spec));
+
 /** Whether the DaemonSet's controller makes a pod for the node. */
-export function wantsDaemonPod(daemonSet: DaemonSet, { name, node, labels }: NodeInfo): boolean {
-  const { spec } = daemonSet.spec.template;
-  return (
-    hasLabels(spec.nodeSelector, labels) &&
-    matchesNodeSelector(requiredNodeAffinity({ spec }), labels, name) &&
-    untoleratedTaints(node, daemonTolerations(spec)).length === 0
-  );
-}
+export const wantsDaemonPod = (daemonSet: DaemonSet, node: NodeInfo): boolean =>
+  selectsNode(daemonSet.spec.template, node) && taintsAgainst(daemonSet, node.node).length === 0;
 
 function pinTo(spec: PodSpec, node: string): PodSpec {
   const pin = { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: [node] }] }] };

@@ -1,4 +1,3 @@
-// The built-in workload controllers.
 import { groupBy, isDefined, sortBy, sumOf } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Deployment, Job, Pod, ReplicaSet, StatefulSet, Workload } from '../model/kube/index.js';

@@ -5,19 +5,9 @@ import { flatten, memoize, present, uniqueBy } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { controllerKey, isBuiltInOwner, ownersOf, workloadPods } from '../model/owners.js';
-import {
-  asSimulated,
-  controllerOf,
-  isFinished,
-  isPending,
-  isReady,
-  isSamePod,
-  isSlim,
-  isTerminating,
-} from '../model/pods.js';
-import type { Snapshot } from '../model/snapshot.js';
+import { asSimulated, controllerOf, isFinished, isPending, isReady, isSlim, isTerminating } from '../model/pods.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
 import type { Scenario } from './scenario.js';
@@ -168,9 +158,8 @@ export class Drain {
     const primary = owner && knownOperator(owner).leavesCordonedNode;
     if (!primary || !Object.values(budget.spec?.selector?.matchLabels ?? {}).includes(primary)) return false;
     const cluster = this.simulation.cluster.whole();
-    const replicas = cluster
-      .list('Pod', namespaceOf(pod))
-      .filter((other) => controllerOf(other)?.name === owner.name && !isSamePod(other, pod) && !isFinished(other));
+    const members = cluster.list('Pod', namespaceOf(pod)).filter((it) => controllerOf(it)?.name === owner.name);
+    const replicas = members.filter((other) => other.metadata.name !== pod.metadata.name && !isFinished(other));
     const isStaying = ({ spec }: Pod): boolean => !cluster.node(spec.nodeName ?? '')?.node.spec?.unschedulable;
     return replicas.every(isHealthy) && replicas.some(isStaying);
   }

@@ -7,7 +7,7 @@ import { asSimulated, controllerOf, isTerminating, requiredTerms } from '../mode
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { managedTaintPurpose } from '../model/taints.js';
 import { HOSTNAME } from '../model/well-known.js';
-import { devicesOfCopy } from '../predicates/dynamic-resources/reserve.js';
+import { devicesOfCopy } from '../predicates/dynamic-resources/index.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from './cluster-state.js';
 import type { Simulation } from './simulation.js';

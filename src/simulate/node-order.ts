@@ -1,5 +1,5 @@
 import { memoize, sortBy, unique } from '../model/collections.js';
-import type { NodeInfo } from '../model/node-info.js';
+import type { NodeInfo } from '../model/snapshot.js';
 import type { ClusterState } from './cluster-state.js';
 import { ANY_NODE, POD_PLACED, type Simulation } from './simulation.js';
 

@@ -1,4 +1,3 @@
-// The Pod Security Standards, by level and version.
 import { own, unique } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, SecuritySetting } from '../model/kube/index.js';

@@ -1,6 +1,5 @@
-// How a workload fares in a replay, counted in pods.
 import type { Pod } from '../model/kube/index.js';
-import type { WorkloadName } from '../model/pod-report.js';
+import type { WorkloadName } from '../model/report.js';
 import { isPlaced, isReady, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 

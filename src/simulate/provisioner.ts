@@ -1,15 +1,11 @@
-// Whether a provisioner could make a claim's volume on a node.
-import { isCsi, topologyKeysOn } from '../knowledge/csi-nodes.js';
-import { csiDriverOf, mayBeCsi, migrationOfProvisioner } from '../knowledge/drivers.js';
+import { csiDriverOf, isCsi, mayBeCsi, migrationOfProvisioner, topologyKeysOn } from '../knowledge/drivers.js';
 import { memoize, unique } from '../model/collections.js';
 import type { PersistentVolumeClaim, Pod, StorageClass } from '../model/kube/index.js';
-import type { NodeInfo } from '../model/node-info.js';
 import { affinityTerms, meetsLabels } from '../model/selectors.js';
-import type { Snapshot } from '../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { allowedNodes, claimsOf, classOf, provisions, waitsForConsumer } from '../model/storage.js';
 import { ANNOTATION, BETA_ZONE, ZONE } from '../model/well-known.js';
-import type { ClaimOfClass } from '../predicates/volume-binding/provisioning.js';
-import { volumePicker } from '../predicates/volume-binding/static-volumes.js';
+import { volumePicker, type ClaimOfClass } from '../predicates/volume-binding/supply.js';
 
 type Trouble =
   | { reason: 'topologyKeyNotReported'; reportedKeys: readonly string[]; unreportedKeys: readonly string[] }

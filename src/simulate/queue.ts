@@ -1,21 +1,11 @@
 // The scheduler's queue. Nothing else chooses a pod's node.
-import { memoize, memoizeByValue, sortBy } from '../model/collections.js';
+import { memoize, sortBy } from '../model/collections.js';
 import { gangOf, isMemberOf, stillNeeded, type Gang } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey } from '../model/owners.js';
-import {
-  claimNamesOf,
-  controllerOf,
-  isSimulated,
-  isTerminating,
-  lacksNode,
-  priorityOf,
-  schedulingShape,
-} from '../model/pods.js';
+import { controllerOf, isSimulated, isTerminating, lacksNode, priorityOf, schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { usesDevices } from '../predicates/dynamic-resources/claims.js';
-import { prepareFilters } from '../predicates/index.js';
 import { ClusterState, gainsByPlacements, hasTopologyRules } from './cluster-state.js';
 import { pinnedNode } from './controller-pods.js';
 import { getsOwnNode, ownNodeFor } from './fargate.js';
@@ -39,20 +29,6 @@ const pendingIn = memoize((snapshot: Snapshot) => {
   const all = snapshot.list('Pod').filter(lacksNode);
   return { all, gainingByPlacements: all.filter(gainsByPlacements) };
 });
-
-/** Whether only a change to nodes or their pods can get the pod a node. It is found once for all replays of a cluster. */
-const isShutOutOf = memoize((start: Snapshot) =>
-  memoizeByValue((pod: Pod): boolean => {
-    if (claimNamesOf(pod).length > 0 || usesDevices(pod, start) || gangOf(pod, start) || !start.knows('Node'))
-      return false;
-    const filters = prepareFilters(pod, start);
-    const isClosed = (node: NodeInfo): boolean =>
-      node.tenancy.lowestPriority >= priorityOf(pod) &&
-      node.nominated.length === 0 &&
-      filters.mayAccept(node) === false;
-    return start.nodes.every(isClosed);
-  }, schedulingShape),
-);
 
 const NO_COMPANY: ReadonlyMap<Pod, string> = new Map();
 
@@ -145,10 +121,13 @@ export class Queue {
 
   /** A pod that found no node is tried again only where something has changed. */
   private nodesFor(pod: Pod, isFresh: boolean, isWatched: boolean): NodeOrder {
-    const { cluster, start } = this.simulation;
-    const isUntried = isFresh && (this.notesEveryLanding || isSimulated(pod) || !isShutOutOf(start)(pod));
-    const seen = this.seen.get(schedulingShape(pod)) ?? (isUntried ? undefined : 0);
-    return this.orderIn(cluster, pod, isWatched, seen === undefined ? undefined : this.openedTo(pod, seen));
+    const seen = this.seen.get(schedulingShape(pod)) ?? (isFresh ? undefined : 0);
+    return this.orderIn(
+      this.simulation.cluster,
+      pod,
+      isWatched,
+      seen === undefined ? undefined : this.openedTo(pod, seen),
+    );
   }
 
   /** The scenario's order of the nodes at the positions `opened`, or of all that the pod could go to. */

@@ -1,4 +1,3 @@
-// What quotas allow a new object, and what it takes of them.
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { ClaimTemplate, Container, Pod, PodSpec, Requirement, ResourceQuota } from '../model/kube/index.js';

@@ -1,16 +1,7 @@
 // Why the API server would refuse a new pod or claim. No webhook is ever called.
 import { own } from '../model/collections.js';
-import { lastFailure } from '../model/create-failures.js';
 import { namespaceOf } from '../model/kinds.js';
-import type {
-  LimitRangeItem,
-  PersistentVolumeClaim,
-  Pod,
-  ResourceList,
-  ResourceQuota,
-  Resources,
-  Workload,
-} from '../model/kube/index.js';
+import type { LimitRangeItem, PersistentVolumeClaim, Pod, Resources, Workload } from '../model/kube/index.js';
 import { liveVersionOf, ownersOf } from '../model/owners.js';
 import { containersOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -19,6 +10,7 @@ import { podRequests, type Amounts } from '../model/requests.js';
 import { hasLabels } from '../model/selectors.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import { requestedBytes } from '../model/storage.js';
+import { lastFailure } from '../model/workload-status.js';
 import { limitsFor, SYSTEM_PRIORITIES } from './admission.js';
 import { namespaceSelector } from './platform.js';
 import { enforcedOn, podSecurityRefusal } from './pod-security.js';
@@ -42,7 +34,7 @@ function* rangeViolations({ requests, limits }: Resources, range: LimitRangeItem
   }
 }
 
-const asList = (amounts: Amounts): ResourceList =>
+const asList = (amounts: Amounts) =>
   Object.fromEntries([...amounts].map(([resource, amount]) => [resource, formatQuantity(resource, amount)]));
 
 function* resourceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
@@ -154,8 +146,8 @@ export function admissionDoubt(pod: Pod, snapshot: Snapshot): string | undefined
   if (level)
     return `its securityContext is not in the dump, and its namespace enforces the Pod Security level ${level}`;
   if (pod.spec.activeDeadlineSeconds !== undefined) return undefined;
-  const isTimed = (quota: ResourceQuota) => scopesOf(quota).some(({ scopeName }) => scopeName === 'Terminating');
-  const timed = snapshot.list('ResourceQuota', namespaceOf(pod)).find(isTimed)?.metadata.name;
+  const quotas = snapshot.list('ResourceQuota', namespaceOf(pod));
+  const timed = quotas.find((it) => scopesOf(it).some(({ scopeName }) => scopeName === 'Terminating'))?.metadata.name;
   return timed && `its activeDeadlineSeconds is not in the dump, and ResourceQuota ${timed} goes by that`;
 }
 

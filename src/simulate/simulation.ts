@@ -2,7 +2,7 @@ import { groupBy, memoize, memoizeByValue, unique } from '../model/collections.j
 import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { controlledPods, controllerKey, idOf, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
-import type { WorkloadName } from '../model/pod-report.js';
+import type { WorkloadName } from '../model/report.js';
 import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { reserve, unreserve } from '../predicates/index.js';

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { toOclifArgv } from '../../src/commands/arguments.js';
 import { FLAG_NAMES, FLAGS } from '../../src/commands/flags.js';
-import { timeoutOf } from '../../src/commands/options.js';
+import { timeoutOf } from '../../src/commands/why-pending.js';
 
 test.each([
   ['web -n shop', '--namespace shop -- web'],

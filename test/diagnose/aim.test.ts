@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { connectionArgs } from '../../src/diagnose/aim.js';
-import { helmRollback } from '../../src/fixes/spell/helm.js';
+import { helmRollback } from '../../src/fixes/spell/sources.js';
 import { diagnose, forecastDrain } from '../../src/library/index.js';
 import { listOf, sendJson } from '../cluster-source/support/servers.js';
 import { emptyCluster, useSite } from '../cluster-source/support/site.js';

@@ -1,6 +1,6 @@
+import { parseTargets } from '../../src/diagnose/query.js';
 import { reportOf } from '../../src/diagnose/report.js';
 import { surveyCluster } from '../../src/diagnose/survey.js';
-import { parseTargets } from '../../src/diagnose/targets.js';
 import { FakeSource } from './fake-source.js';
 
 export const scopeOf = (names, fields = {}) => ({

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { parseSelector } from '../../src/diagnose/targets.js';
+import { parseSelector } from '../../src/diagnose/query.js';
 import { exitCodeOf } from '../../src/library/exit-codes.js';
 import { minutesAgo, node, object, ownedBy, pod } from '../support/builders.js';
 import { custom } from '../support/operators.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { parseSelector } from '../../src/diagnose/targets.js';
+import { parseSelector } from '../../src/diagnose/query.js';
 import { UsageFailure } from '../../src/model/failure.js';
 import { meetsLabels } from '../../src/model/selectors.js';
 

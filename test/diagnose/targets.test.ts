@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { parseTargets } from '../../src/diagnose/targets.js';
+import { parseTargets } from '../../src/diagnose/query.js';
 import { UsageFailure } from '../../src/model/failure.js';
 
 test.each([

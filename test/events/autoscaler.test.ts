@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { parseAutoscalerEvent } from '../../src/events/cluster-autoscaler.js';
+import { parseAutoscalerEvent } from '../../src/events/autoscalers.js';
 
 test('a scale-up of several groups, one of them named by its URL', () => {
   const message =

@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { guarded } from '../../src/fixes/spell/guards.js';
+import { guarded } from '../../src/fixes/spell/patches.js';
 import { appendAt, inverse, patched, removeAt, renameAt, setAt } from '../../src/model/patch.js';
 import { node, object, ownedBy, pod, REQUIRED } from '../support/builders.js';
 import { fixesFor, provenFor } from '../support/fixes.js';

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { isTypoOf, nearNames } from '../../src/model/near-names.js';
+import { isTypoOf, nearNames } from '../../src/model/prose.js';
 
 test.each([
   ['True', 'true', true],

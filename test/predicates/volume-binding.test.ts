@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { behaviourOf } from '../../src/model/versions.js';
 import { ANNOTATION, BETA_ZONE, HOSTNAME, ZONE } from '../../src/model/well-known.js';
-import { staticMismatches } from '../../src/predicates/volume-binding/static-volumes.js';
+import { staticMismatches } from '../../src/predicates/volume-binding/supply.js';
 import { node, object, ownedBy, pod } from '../support/builders.js';
 import {
   bound,

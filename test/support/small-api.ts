@@ -1,5 +1,5 @@
 // An API server for some objects and their logs, on loopback. It answers the reads that the plugin makes, and no more.
-import { parseSelector, selects } from '../../src/diagnose/targets.js';
+import { parseSelector, selects } from '../../src/diagnose/query.js';
 import { KINDS } from '../../src/model/kinds.js';
 import { listOf, recordingServer, sendJson, sendStatus } from '../cluster-source/support/servers.js';
 

@@ -6,16 +6,10 @@ import type { SourceHooks } from '../source.js';
 import { obtainCredential } from './credentials.js';
 import type { ConnectionFlags } from './flags.js';
 import type { UserEntry } from './kubeconfig.js';
-import { proxyFor } from './proxy.js';
-import { basicAuthorization, createRoute, userInfoOf, type Route } from './route.js';
-import {
-  resolveTarget,
-  type ConnectionTarget,
-  type Credential,
-  type Login,
-  type ProcessEnvironment,
-} from './target.js';
-import { secureOptions, type SecureOptions } from './tls.js';
+import { basicAuthorization, createRoute, proxyFor, secureOptions, userInfoOf } from './route.js';
+import type { Route, SecureOptions } from './route.js';
+import { resolveTarget } from './target.js';
+import type { ConnectionTarget, Credential, Login, ProcessEnvironment } from './target.js';
 
 /** Node writes headers as Latin-1, and the server reads them as UTF-8. */
 const asBytes = (value: string): string => Buffer.from(value).toString('latin1');

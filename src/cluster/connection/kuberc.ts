@@ -3,8 +3,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import * as v from 'valibot';
 import { Failure, UsageFailure } from '../../model/failure.js';
-import { faultOf, kubeFolder, parsed, readText, yamlDocuments } from './config-files.js';
-import { listOfObjects, textFields } from './kubeconfig.js';
+import { faultOf, kubeFolder, listOfObjects, parsed, readText, textFields, yamlDocuments } from './kubeconfig.js';
 
 const PREFERENCE = v.object({
   apiVersion: v.pipe(v.string(), v.startsWith('kubectl.config.k8s.io/')),

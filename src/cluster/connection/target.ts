@@ -4,11 +4,9 @@ import { isIPv6 } from 'node:net';
 import path from 'node:path';
 import { groupBy } from '../../model/collections.js';
 import { Failure, UsageFailure } from '../../model/failure.js';
-import { didYouMean, nearNames } from '../../model/near-names.js';
-import { listOf } from '../../model/prose.js';
-import { readNamedFile } from './config-files.js';
+import { didYouMean, listOf, nearNames } from '../../model/prose.js';
 import type { ConnectionFlags } from './flags.js';
-import { loadKubeconfig, type ClusterEntry, type UserEntry } from './kubeconfig.js';
+import { loadKubeconfig, readNamedFile, type ClusterEntry, type UserEntry } from './kubeconfig.js';
 
 /** What the process finds around it. */
 export interface ProcessEnvironment {

@@ -1,8 +1,8 @@
 // Reads one input of `--from`: its objects, and what was pasted among them.
-import { flatten } from '../../model/collections.js';
+import { flatten, isMapping, textAt } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
 import { ALL_KINDS, isKind, KINDS, type KubeObject } from '../../model/kinds.js';
-import { InvalidField, isMapping, textAt } from '../../model/kube/values.js';
+import { InvalidField } from '../../model/kube/values.js';
 import type { SnapshotFacts } from '../../model/snapshot.js';
 import { isUsedType, project } from '../objects/project.js';
 import { MAX_PIECE_SIZE, MIB, type TextChunks } from '../objects/text-cursor.js';

@@ -1,15 +1,7 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
+import { isMapping, valueAt } from '../../model/collections.js';
 import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
-import type {
-  Kind,
-  ObjectMeta,
-  ObjectOf,
-  PersistentVolume,
-  PersistentVolumeClaim,
-  Pod,
-  PodStatus,
-} from '../../model/kube/index.js';
-import { isMapping, valueAt } from '../../model/kube/values.js';
+import type { Kind, ObjectOf, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
@@ -22,7 +14,7 @@ const isHandWritten = ({ metadata }: KubeObject): boolean => !metadata.resourceV
 export function inNamespace(object: KubeObject, fallback: string): KubeObject {
   const { namespaced } = KINDS[object.kind];
   if (namespaced ? object.metadata.namespace : object.metadata.namespace === undefined) return object;
-  const metadata: ObjectMeta = { ...object.metadata, namespace: fallback };
+  const metadata: KubeObject['metadata'] = { ...object.metadata, namespace: fallback };
   if (!namespaced) delete metadata.namespace;
   return { ...object, metadata };
 }
@@ -62,7 +54,7 @@ export const withApiDefaults = (object: KubeObject): KubeObject =>
 /** Gives a pod as the API server would store it. */
 export type Admit = (pod: Pod, cluster: Snapshot) => Pod;
 
-function completeStatus({ spec, status }: Pod): PodStatus {
+function completeStatus({ spec, status }: Pod): Pod['status'] {
   const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
   const waits = !spec.nodeName || statuses.some(({ state }) => state?.waiting);
   const phase = status?.phase ?? (waits ? 'Pending' : 'Running');

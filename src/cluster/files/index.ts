@@ -6,12 +6,11 @@ import { covers, Snapshot, succeeded, type Need, type Read } from '../../model/s
 import { Collection } from '../objects/collection.js';
 import { readPastes } from '../pasted/index.js';
 import type { Source, SourceHooks } from '../source.js';
-import { unpacked } from './archives.js';
 import { objectsIn, readContents, type Contents } from './contents.js';
 import { coverageOf } from './coverage.js';
 import { completeHandWritten, type Admit } from './hand-written.js';
 import { InferredFacts } from './inferred-facts.js';
-import { isReadInFolder, listInputs, type Bytes } from './inputs.js';
+import { isReadInFolder, listInputs, unpacked, type Bytes } from './inputs.js';
 import { MAKE_A_DUMP } from './mistakes.js';
 
 function missingFrom(dump: Snapshot, need: Need): Read {

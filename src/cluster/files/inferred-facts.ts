@@ -1,8 +1,8 @@
 // A dump states neither its time nor its server's version, so these are inferred from its objects.
+import { itemsAt, valueAt } from '../../model/collections.js';
 import { lastSeen } from '../../model/history.js';
 import type { KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { itemsAt, valueAt } from '../../model/kube/values.js';
 
 const VERSION = /^v?(\d+)\.(\d+)\.(\d+)/;
 const API_SERVER_IMAGE = /(?:^|\/)kube-apiserver(?:-\w+)?:(v\d+\.\d+\.\d+[^@]*)/;

@@ -1,7 +1,6 @@
 // Says what is wrong with a text, and on which line. Only a fault comes here, so the text may be parsed again.
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
-import { memoize } from '../../model/collections.js';
-import type { FieldPath } from '../../model/kube/values.js';
+import { memoize, type Path } from '../../model/collections.js';
 import { BrokenText, countLines, lineAtOffset, type TextPart } from '../objects/text-cursor.js';
 
 const DUMPED_KINDS = [
@@ -53,7 +52,7 @@ export function recogniseMistake(source: TextPart): BrokenText | undefined {
 const treeOf = memoize(({ text }: TextPart): unknown => parseDocument(text, { schema: 'failsafe' }).contents);
 
 /** The line of a field, or of its nearest parent that is written. JSON is YAML, so this serves both. */
-export function lineOf(part: TextPart, path: FieldPath): number {
+export function lineOf(part: TextPart, path: Path): number {
   let node = treeOf(part);
   let start = node;
   for (const key of path) {

@@ -1,4 +1,3 @@
-// Writes the file for `--save`.
 import { fstatSync, statSync, type Stats } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { Readable } from 'node:stream';

@@ -1,8 +1,9 @@
 // Finds the objects of an input, in whatever lists and documents they stand.
+import { isMapping, textAt, valueAt, type Path } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';
 import type { Kind, KubeObject } from '../../model/kube/index.js';
-import { InvalidField, isMapping, textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
+import { InvalidField } from '../../model/kube/values.js';
 import { jsonParts } from '../objects/json.js';
 import { isUsedType } from '../objects/project.js';
 import { BrokenText, countLines, TextCursor, type TextChunks, type TextPart } from '../objects/text-cursor.js';
@@ -64,7 +65,7 @@ function parseJson(source: TextPart, { isDump }: Dialect): unknown {
 export interface Item<T = unknown> {
   value: T;
   source: TextPart;
-  path: FieldPath;
+  path: Path;
 }
 
 export type RawObject = Record<string, unknown> & { kind: string };

@@ -1,15 +1,7 @@
 import { FAILSAFE_SCHEMA, Type, type LoadOptions, loadAll, YAMLException } from 'js-yaml';
 import { maskCredentials } from '../../model/credentials.js';
-import {
-  BrokenText,
-  lineAtOffset,
-  MAX_NESTING,
-  MIB,
-  partCutter,
-  TOO_DEEP,
-  type TextCursor,
-  type TextPart,
-} from '../objects/text-cursor.js';
+import { BrokenText, lineAtOffset, MAX_NESTING, MIB, partCutter, TOO_DEEP } from '../objects/text-cursor.js';
+import type { TextCursor, TextPart } from '../objects/text-cursor.js';
 import { recogniseMistake } from './mistakes.js';
 
 /** How the text of a file is to be understood. */

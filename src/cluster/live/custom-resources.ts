@@ -8,10 +8,8 @@ import {
   MOST_LISTED,
   namesGroup,
   spellsKind,
-  type CustomNeed,
-  type CustomRead,
-  type CustomResource,
 } from '../../model/custom-resources.js';
+import type { CustomNeed, CustomRead, CustomResource } from '../../model/custom-resources.js';
 import type { ReadOutcome, SnapshotFacts } from '../../model/snapshot.js';
 import { inKeyOrder } from '../objects/collection.js';
 import { JSON_TYPE, type Client } from './client.js';

@@ -3,16 +3,8 @@ import type { CustomNeed } from '../../model/custom-resources.js';
 import type { KubeObject } from '../../model/kinds.js';
 import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
 import { isPending, isSamePod } from '../../model/pods.js';
-import {
-  covers,
-  NARROWING,
-  needKey,
-  succeeded,
-  UNFINISHED_PODS,
-  type Need,
-  type ReadOutcome,
-  type Snapshot,
-} from '../../model/snapshot.js';
+import { covers, NARROWING, needKey, succeeded, UNFINISHED_PODS } from '../../model/snapshot.js';
+import type { Need, ReadOutcome, Snapshot } from '../../model/snapshot.js';
 import type { ConnectionFlags } from '../connection/flags.js';
 import { Connection } from '../connection/index.js';
 import { inKeyOrder } from '../objects/collection.js';

@@ -1,4 +1,3 @@
-// How long reads may take.
 import { UsageFailure } from '../../model/failure.js';
 import { parseDuration } from '../../model/prose.js';
 

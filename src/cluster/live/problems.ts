@@ -1,8 +1,9 @@
 import { STATUS_CODES, type IncomingMessage } from 'node:http';
 import * as v from 'valibot';
+import { textAt } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
-import { mapping, ownText, textAt } from '../../model/kube/values.js';
-import { codeOf } from '../connection/config-files.js';
+import { mapping, ownText } from '../../model/kube/values.js';
+import { codeOf } from '../connection/kubeconfig.js';
 import { decoderOf, ProtobufReader } from '../protobuf/wire.js';
 
 interface Symptoms {

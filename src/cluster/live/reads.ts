@@ -1,7 +1,6 @@
-// Reads what a `Need` asks for: a list, page by page, or one object.
+import { valueAt } from '../../model/collections.js';
 import { apiVersionOf, AUTOSCALER_STATUS, KINDS } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
-import { valueAt } from '../../model/kube/values.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Need, Read } from '../../model/snapshot.js';
 import { decodeJsonList, type ListMeta } from '../objects/json-list.js';

@@ -1,15 +1,14 @@
 // The types that a cluster would take, and the checks of each.
 import { Ajv, type ErrorObject } from 'ajv';
 import bundled from './bundled-schemas.json' with { type: 'json' };
-import { groupBy, memoize } from '../../model/collections.js';
+import { groupBy, isMapping, memoize, textAt, valueAt, type Path } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
-import { isMapping, spellPath, textAt, type FieldPath } from '../../model/kube/values.js';
-import { isTypoOf, nearNames } from '../../model/near-names.js';
-import { listOf } from '../../model/prose.js';
+import { spellPath } from '../../model/kube/values.js';
+import { isTypoOf, listOf, nearNames } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
 import type { Source } from '../source.js';
-import { faultsBy, fieldAt, given, quoted, type Fault } from './faults.js';
+import { faultsBy, given, quoted, type Fault } from './faults.js';
 import { documentFor, REF_PREFIX, schemasIn, Shape, typeKey, type ApiSchemas, type JsonSchema } from './openapi.js';
 import { ruleFaults } from './rules.js';
 
@@ -53,13 +52,13 @@ function withoutNulls(value: unknown, shape: Shape): unknown {
 /** How many levels below a mapping a misplaced field's home is looked for. */
 const SEARCH_DEPTH = 3;
 
-function homeOf(field: string, path: FieldPath, root: Shape): FieldPath | undefined {
-  const below = (at: FieldPath): FieldPath[] => {
+function homeOf(field: string, path: Path, root: Shape): Path | undefined {
+  const below = (at: Path): Path[] => {
     const keys = root.at(...at).fields.filter((key) => key !== 'status');
     return keys.map((key) => (root.at(...at, key).schema.items ? [...at, key, 0] : [...at, key]));
   };
   // A field is more often one level off than deep inside a sibling.
-  let level: FieldPath[] = path.map((_, i) => path.slice(0, path.length - i)).concat([[]]);
+  let level: Path[] = path.map((_, i) => path.slice(0, path.length - i)).concat([[]]);
   for (let depth = 0; depth <= SEARCH_DEPTH; depth++, level = level.flatMap(below)) {
     const home = level.find((at) => root.at(...at).fields.includes(field));
     if (home) return home;
@@ -68,7 +67,7 @@ function homeOf(field: string, path: FieldPath, root: Shape): FieldPath | undefi
 }
 
 /** A typo of the name, else the nearest place that has such a field, else a name that is somewhat like it. */
-function hintFor(field: string, path: FieldPath, root: Shape): string {
+function hintFor(field: string, path: Path, root: Shape): string {
   const near = nearNames(field, root.at(...path).fields);
   const typo = near.find((name) => isTypoOf(field, name));
   const home = typo ? undefined : homeOf(field, path, root);
@@ -95,13 +94,15 @@ function valueProblem(keyword: string, value: unknown, schema: JsonSchema): stri
 function worded({ keyword, instancePath, params }: ErrorObject, object: unknown, root: Shape): Fault | [] {
   const path: (string | number)[] = [];
   for (const part of instancePath.split('/').slice(1))
-    path.push(Array.isArray(fieldAt(object, path)) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~'));
+    path.push(
+      Array.isArray(valueAt(object, ...path)) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~'),
+    );
   // The server ignores a status, so it may be incomplete.
   if (path[0] === 'status' && (keyword === 'required' || keyword === 'enum')) return [];
   const { additionalProperty: extra, missingProperty: missing } = params as Record<string, string | undefined>;
   if (missing !== undefined) return { path: [...path, missing], problem: 'is missing' };
   if (extra !== undefined) return { path: [...path, extra], problem: `is not a field${hintFor(extra, path, root)}` };
-  return { path, problem: valueProblem(keyword, fieldAt(object, path), root.at(...path).schema) };
+  return { path, problem: valueProblem(keyword, valueAt(object, ...path), root.at(...path).schema) };
 }
 
 const BUNDLED: ApiSchemas & { version: string } = bundled;

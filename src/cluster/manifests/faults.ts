@@ -1,10 +1,10 @@
 // How a rule of the API server is written down.
+import { valueAt, type Path } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
-import type { FieldPath } from '../../model/kube/values.js';
 
 /** Why the API server would refuse an object. */
 export interface Fault {
-  path: FieldPath;
+  path: Path;
   /** Reads on from the field's name. */
   problem: string;
 }
@@ -25,16 +25,13 @@ export type Rule<Value, Parent = unknown> =
 
 type FieldRules<T> = T extends object ? { [K in keyof T]?: Rule<T[K], T> } : never;
 
-export const fieldAt = (value: unknown, path: FieldPath): unknown =>
-  path.reduce((parent, key) => (parent as Record<string | number, unknown> | null | undefined)?.[key], value);
-
-export function faultsBy(rule: unknown, value: unknown, parent?: unknown, path: FieldPath = []): Fault[] {
+export function faultsBy(rule: unknown, value: unknown, parent?: unknown, path: Path = []): Fault[] {
   if (!rule) return [];
   if (typeof rule === 'string') return [{ path, problem: rule }];
   if (Array.isArray(rule)) return rule.flatMap((one) => faultsBy(one, value, parent, path));
   if (typeof rule === 'function') return faultsBy(Reflect.apply(rule, null, [value, parent]), value, parent, path);
   const fields = rule instanceof Map ? [...(rule as Map<string | number, unknown>)] : Object.entries(rule);
-  return fields.flatMap(([key, inner]) => faultsBy(inner, fieldAt(value, [key]), value, [...path, key]));
+  return fields.flatMap(([key, inner]) => faultsBy(inner, valueAt(value, key), value, [...path, key]));
 }
 
 /** A rule for each item of a list. */

@@ -1,20 +1,104 @@
 // Manifests that are yet to be applied: read as kubectl reads them, and checked as the API server checks them.
 import { isDeepStrictEqual } from 'node:util';
-import { groupBy, unique } from '../../model/collections.js';
+import { groupBy, itemsAt, own, textAt, unique, valueAt } from '../../model/collections.js';
+import { isCustomGroup } from '../../model/custom-resources.js';
 import { directly, Failure } from '../../model/failure.js';
-import { isKind, KINDS } from '../../model/kinds.js';
-import { spellPath } from '../../model/kube/values.js';
+import { isKind, KINDS, type KubeObject } from '../../model/kinds.js';
+import type { Workload } from '../../model/kube/index.js';
+import { InvalidField, spellPath } from '../../model/kube/values.js';
 import { count } from '../../model/prose.js';
-import type { Release } from '../../model/release.js';
+import type { CountedObject, Hook, Release, Untried } from '../../model/release.js';
+import { inNamespace, withApiDefaults } from '../files/hand-written.js';
 import { listInputs, type Bytes } from '../files/inputs.js';
 import { RENDER_FIRST } from '../files/mistakes.js';
-import { apiGroupOf } from '../files/walk.js';
+import { apiGroupOf, type RawObject } from '../files/walk.js';
+import { project } from '../objects/project.js';
 import type { Source, SourceHooks } from '../source.js';
 import { BUNDLED_VERSION, Catalogue } from './catalogue.js';
-import { fieldAt } from './faults.js';
 import { kustomized, readManifests, type Manifest } from './read.js';
-import { releaseOf } from './release.js';
 import { makesPods } from './stand-ins.js';
+
+function modelOf({ namespace, placeOf }: Manifest, object: RawObject): KubeObject | undefined {
+  // A manifest that was exported from a cluster still has that cluster's identity and status.
+  const metadata = { ...(object.metadata as object), uid: null, resourceVersion: null, creationTimestamp: null };
+  try {
+    const projected = project({ ...object, metadata, ...(object.kind !== 'Node' && { status: null }) }, 'whole');
+    return projected && withApiDefaults(inNamespace(projected, namespace));
+  } catch (error) {
+    if (!(error instanceof InvalidField)) throw error;
+    throw new Failure(`${placeOf(error.path)}: ${error.message}`);
+  }
+}
+
+const scales = ({ object, namespace }: Manifest, target: Manifest): boolean =>
+  namespace === target.namespace &&
+  (['kind', 'name'] as const).every((key) => textAt(object, 'spec', 'scaleTargetRef', key) === target[key]);
+
+/** Argo CD's phases, in Helm's words. Any other is no part of a sync that goes well. */
+const SYNC_PHASES = { PreSync: ['pre-install', 'pre-upgrade'], Sync: [], PostSync: ['post-install', 'post-upgrade'] };
+
+function hookOf(object: RawObject): Hook | undefined {
+  const annotation = (key: string): string => textAt(object, 'metadata', 'annotations', key);
+  const wordsIn = (key: string): string[] => annotation(key).split(/[, ]+/).filter(Boolean);
+  const [helm, argo] = [wordsIn('helm.sh/hook'), wordsIn('argocd.argoproj.io/hook')];
+  const isForced =
+    wordsIn('argocd.argoproj.io/sync-options').includes('Force=true') ||
+    /^enabled$/i.test(annotation('kustomize.toolkit.fluxcd.io/force'));
+  if (helm.length + argo.length === 0 && !isForced) return undefined;
+  return {
+    events: argo.length > 0 ? argo.flatMap((phase) => own<string[]>(SYNC_PHASES, phase) ?? phase) : helm,
+    weight: Number(annotation('argocd.argoproj.io/sync-wave') || annotation('helm.sh/hook-weight')) || 0,
+  };
+}
+
+/** By the entries of a quota that count it. A custom kind is taken to form its plural as English does. */
+function countsOf(object: RawObject): CountedObject['counts'] {
+  const plural = object.kind
+    .toLowerCase()
+    .replace(/(?<![aeiou])y$/, 'ie')
+    .replace(/(s|x|ch|sh)$/, '$1e');
+  const [group, type] = [apiGroupOf(object), textAt(object, 'spec', 'type')];
+  if (group) return { [`count/${plural}s.${group}`]: 1 };
+  const isBalanced = object.kind === 'Service' && type === 'LoadBalancer';
+  const ports = isBalanced || type === 'NodePort' ? itemsAt(object, 'spec', 'ports') : [];
+  const allocatesAll = !isBalanced || valueAt(object, 'spec', 'allocateLoadBalancerNodePorts') !== false;
+  return {
+    [`${plural}s`]: 1,
+    [`count/${plural}s`]: 1,
+    'services.loadbalancers': Number(isBalanced),
+    'services.nodeports': ports.filter((port) => allocatesAll || valueAt(port, 'nodePort')).length,
+  };
+}
+
+export function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue): Omit<Release, 'notes'> {
+  const objects: KubeObject[] = [];
+  const writtenAs = new Map<Workload, string>();
+  const minReplicas = new Map<KubeObject, number>();
+  const hooks = new Map<KubeObject, Hook>();
+  const autoscalers = manifests.filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
+  const [untried, counted]: [Untried[], CountedObject[]] = [[], []];
+
+  for (const manifest of manifests) {
+    const { object, standIn, kind, namespace, name, placeOf } = manifest;
+    const leave = (why: Untried['why']): number =>
+      untried.push({ kind, namespace, name, apiVersion: textAt(object, 'apiVersion'), place: placeOf(['kind']), why });
+    const [unknownKind, hook] = [catalogue.whyUnknown(object), hookOf(object)];
+    const model = unknownKind ? undefined : modelOf(manifest, catalogue.asDecoded(standIn ?? object));
+    if (!hook && kind !== 'Pod' && kind !== 'PersistentVolumeClaim')
+      counted.push({ kind, namespace, name, counts: countsOf(object) });
+    if (model) {
+      objects.push(model);
+      if (hook) hooks.set(model, hook);
+      if (standIn) writtenAs.set(model as Workload, kind);
+      const autoscaler = autoscalers.find((one) => scales(one, manifest));
+      if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler.object, 'spec', 'minReplicas') ?? 1));
+    } else if (unknownKind) leave({ unknownKind });
+    else if (makesPods(object)) leave('makesPods');
+    else if (isCustomGroup(apiGroupOf(object))) leave('custom');
+  }
+  const bundledSchema = catalogue.isServers ? undefined : BUNDLED_VERSION;
+  return { objects, writtenAs, minReplicas, hooks, counted, untried, bundledSchema };
+}
 
 const MOST_FAULTS_SHOWN = 20;
 
@@ -24,7 +108,7 @@ function refuseFaults(manifests: readonly Manifest[], catalogue: Catalogue): voi
     const asWritten = catalogue.faultsOf(object);
     return (asWritten.length === 0 && standIn ? catalogue.faultsOf(standIn) : asWritten).map(({ path, problem }) => ({
       line: `${placeOf(path)}: ${title}: ${spellPath(path)} ${problem}`,
-      value: fieldAt(object, path),
+      value: valueAt(object, ...path),
     }));
   });
   const [first, ...others] = unique(found.map(({ line }) => line));

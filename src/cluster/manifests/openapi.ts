@@ -1,7 +1,6 @@
 // Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
-import { own } from '../../model/collections.js';
+import { isMapping, own, valueAt, type Path } from '../../model/collections.js';
 import { apiVersionOf } from '../../model/kinds.js';
-import { isMapping, valueAt, type FieldPath } from '../../model/kube/values.js';
 
 export interface JsonSchema {
   $ref?: string;
@@ -143,7 +142,7 @@ export class Shape {
     return Object.keys(this.schema.properties ?? {});
   }
 
-  at(...[key, ...rest]: FieldPath): Shape {
+  at(...[key, ...rest]: Path): Shape {
     if (key === undefined) return this;
     const { items, properties, additionalProperties } = this.schema;
     const child = typeof key === 'number' ? items : (own(properties, key) ?? additionalProperties);

@@ -3,9 +3,9 @@ import { basename, dirname } from 'node:path';
 import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
+import { textAt, valueAt, type Path } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import { Failure } from '../../model/failure.js';
-import { textAt, valueAt, type FieldPath } from '../../model/kube/values.js';
 import { withName } from '../files/contents.js';
 import { causeOf, type Input } from '../files/inputs.js';
 import { lineOf, RENDER_FIRST } from '../files/mistakes.js';
@@ -23,7 +23,7 @@ export interface Manifest {
   /** Its kind and name. */
   title: string;
   /** The file and the line of a field. */
-  placeOf: (path: FieldPath) => string;
+  placeOf: (path: Path) => string;
 }
 
 /** To YAML, `{{ x }}` is a mapping whose key is a mapping. */
@@ -74,7 +74,7 @@ export async function readManifests(inputs: readonly Input[], fallback: string):
         const object = withName(value, generatedNames);
         const [kind, name] = [object.kind, textAt(object, 'metadata', 'name')];
         const [namespace, title] = [textAt(object, 'metadata', 'namespace') || fallback, `${kind} ${name}`.trimEnd()];
-        const placeOf = (field: FieldPath): string => `${input.name}, line ${lineOf(source, [...path, ...field])}`;
+        const placeOf = (field: Path): string => `${input.name}, line ${lineOf(source, [...path, ...field])}`;
         manifests.push({ object, standIn: standInFor(object), kind, namespace, name, title, placeOf });
       },
       maySkip: (value) => input.isFound && !['apiVersion', 'metadata', 'spec'].some((key) => valueAt(value, key)),

@@ -1,9 +1,8 @@
 // What the API server demands beyond the schema.
 import type * as k8s from '@kubernetes/client-node';
-import { own } from '../../model/collections.js';
+import { isMapping, own, type Path } from '../../model/collections.js';
 import type { Labels } from '../../model/kube/index.js';
 import { withLabelSelector } from '../../model/kube/schemas.js';
-import { isMapping, type FieldPath } from '../../model/kube/values.js';
 import { isExtendedResource, milli } from '../../model/quantity.js';
 import { describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { eachEntry, eachItem, faultsBy, given, quoted, type Fault, type Rule } from './faults.js';
@@ -275,7 +274,7 @@ const RULES: RulesByType = {
 };
 
 /** The rules of every type that the value is made of. It must have passed its schema. */
-export function ruleFaults(value: unknown, shape: Shape, path: FieldPath = []): Fault[] {
+export function ruleFaults(value: unknown, shape: Shape, path: Path = []): Fault[] {
   const type = /^(?:core|meta|apps|batch)\.v1\.(\w+)$/.exec(shape.definition)?.[1] ?? '';
   const children = Array.isArray(value) ? [...value.entries()] : isMapping(value) ? Object.entries(value) : [];
   return [

@@ -1,6 +1,6 @@
 // Workloads of other kinds, whose pods come about as a built-in kind's do.
+import { isMapping, valueAt } from '../../model/collections.js';
 import { withLabelSelector } from '../../model/kube/schemas.js';
-import { isMapping, valueAt } from '../../model/kube/values.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
 
 /** The old pods stay until all the new ones run. */

@@ -1,9 +1,8 @@
 // Digests of what is dropped from a pod template, by which two templates can still be compared.
 import { hash, randomBytes } from 'node:crypto';
-import { own, unlessEmpty } from '../../model/collections.js';
-import { isMapping, isNullish, itemsAt, textAt, valueAt } from '../../model/kube/values.js';
+import { isMapping, isNullish, itemsAt, own, textAt, unlessEmpty, valueAt } from '../../model/collections.js';
 import { milli, parseQuantity } from '../../model/quantity.js';
-import { containersIn } from './command-notes.js';
+import { containersIn } from './pod-notes.js';
 
 const entriesAt = (value: unknown, ...path: string[]): [string, unknown][] => {
   const found = valueAt(value, ...path);

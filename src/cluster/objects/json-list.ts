@@ -1,8 +1,8 @@
-// Decodes a list that the API server sends as JSON.
 import { Readable } from 'node:stream';
+import { isMapping, textAt, valueAt } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import type { Kind, KubeObject } from '../../model/kinds.js';
-import { isMapping, mapping, ownText, textAt, valueAt, type Output } from '../../model/kube/values.js';
+import { mapping, ownText, type Output } from '../../model/kube/values.js';
 import { jsonParts } from './json.js';
 import { project, type Detail } from './project.js';
 import { TextCursor } from './text-cursor.js';

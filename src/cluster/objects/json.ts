@@ -1,13 +1,6 @@
 // Reads JSON as it streams, some items of a list at a time.
-import {
-  BrokenText,
-  countLines,
-  MAX_NESTING,
-  partCutter,
-  TOO_DEEP,
-  type TextCursor,
-  type TextPart,
-} from './text-cursor.js';
+import { BrokenText, countLines, MAX_NESTING, partCutter, TOO_DEEP } from './text-cursor.js';
+import type { TextCursor, TextPart } from './text-cursor.js';
 
 const [SPACE, QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from(' "\\,{}[]');
 /** Small, so that what is parsed of it is freed by the cheap collections of young objects. */

@@ -1,14 +1,13 @@
 // What is learnt from fields that are about to be dropped. It is kept in the plugin's own annotations.
+import { itemsAt, textAt, valueAt } from '../../model/collections.js';
 import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS } from '../../model/history.js';
 import { isWorkloadKind, withAnnotations, WORKLOAD_KINDS } from '../../model/kinds.js';
 import type { Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
-import { itemsAt, textAt, valueAt } from '../../model/kube/values.js';
 import { isSlim } from '../../model/pods.js';
 import { ANNOTATION } from '../../model/well-known.js';
-import { initHosts, registeredDriver, rolesOf } from './command-notes.js';
 import { templateDigest, unreadDigests } from './digests.js';
-import { addSpecNotes } from './pod-notes.js';
+import { addSpecNotes, initHosts, registeredDriver, rolesOf } from './pod-notes.js';
 import { canBeSlim } from './slim.js';
 
 const WITH_FIELD_OWNERS = new Set(['Node', 'Deployment', 'StatefulSet', 'DaemonSet', 'LimitRange', 'ResourceQuota']);

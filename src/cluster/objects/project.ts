@@ -1,18 +1,11 @@
-import {
-  apiVersionOf,
-  AUTOSCALER_STATUS,
-  groupOf,
-  isKind,
-  KINDS,
-  type Kind,
-  type KubeObject,
-} from '../../model/kinds.js';
+import { isMapping, textAt, valueAt } from '../../model/collections.js';
+import { apiVersionOf, AUTOSCALER_STATUS, groupOf, isKind, KINDS } from '../../model/kinds.js';
+import type { Kind, KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
-import { InvalidField, isMapping, textAt, validate, valueAt } from '../../model/kube/values.js';
+import { InvalidField, validate } from '../../model/kube/values.js';
 import { withNotes } from './notes.js';
-import { shareWithReplicas } from './replicas.js';
-import { canBeSlim, slimmed, STARTED_POD } from './slim.js';
+import { canBeSlim, shareWithReplicas, slimmed, STARTED_POD } from './slim.js';
 
 /**
  * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`

@@ -2,7 +2,7 @@
 import { sortBy } from '../../model/collections.js';
 import { ALL_KINDS } from '../../model/kinds.js';
 import { timestampOf } from '../../model/kube/values.js';
-import type { ReportedObject } from '../../model/pod-report.js';
+import type { ReportedObject } from '../../model/report.js';
 import type { RawObject } from '../files/walk.js';
 import { ageIn } from './outline.js';
 

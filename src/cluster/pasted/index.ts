@@ -1,11 +1,11 @@
 // From what people paste to the objects and reads of a snapshot. docs/dumps.md gives the rules.
-import { groupBy, isDefined, sortBy, unique, uniqueBy } from '../../model/collections.js';
+import { groupBy, isDefined, sortBy, textAt, unique, uniqueBy, valueAt } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { lastSeen, timeOf } from '../../model/history.js';
 import { isKind, KINDS, namespaceOf } from '../../model/kinds.js';
 import type { KubeEvent, KubeObject } from '../../model/kube/index.js';
-import { InvalidField, textAt, valueAt } from '../../model/kube/values.js';
-import type { ReportedObject } from '../../model/pod-report.js';
+import { InvalidField } from '../../model/kube/values.js';
+import type { ReportedObject } from '../../model/report.js';
 import { conditionOf, isPending } from '../../model/pods.js';
 import { eventsOf, type Need } from '../../model/snapshot.js';
 import { isUnprinted } from '../../model/unprinted.js';

@@ -8,16 +8,7 @@ import { ANNOTATION } from '../../model/well-known.js';
 import type { RawObject } from '../files/walk.js';
 import { BLANK, type EventRow } from './events.js';
 import { ageIn, dateIn, rowsOf, splitAt, type Printed } from './outline.js';
-import {
-  conditionsIn,
-  parseRequirements,
-  podOf,
-  podSpecOf,
-  selectorIn,
-  sourceIn,
-  taintIn,
-  unprintedIn,
-} from './pods.js';
+import { conditionsIn, asRequirements, podOf, podSpecOf, selectorIn, sourceIn, taintIn, unprintedIn } from './pods.js';
 import type { Described } from './split.js';
 
 /** `unprinted` are fields that this kind has, and that the text does not show. */
@@ -30,7 +21,7 @@ const wordsIn = (text = ''): string[] => text.match(/[^\s,[\]]+/g) ?? [];
 
 /** `Term 0:  zone in [a, b]`, with further requirements under it. They are listed in `field`. */
 const termsIn = (section: Printed, field: string): object[] =>
-  section.children.map((term) => ({ [field]: term.lines.flatMap(parseRequirements) }));
+  section.children.map((term) => ({ [field]: term.lines.flatMap(asRequirements) }));
 
 const storageIn = (object: Printed): object => ({
   ...object.fields({ storageClassName: 'StorageClass', volumeMode: 'VolumeMode' }),

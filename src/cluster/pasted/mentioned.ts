@@ -1,7 +1,7 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
 import type { Deployment, KubeObject } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
-import type { ReportedObject } from '../../model/pod-report.js';
+import type { ReportedObject } from '../../model/report.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import type { RawObject } from '../files/walk.js';
@@ -100,7 +100,14 @@ export function mentionedPod({ about, events, row }: Traces, claims: readonly st
   const containerStatuses = isStarting ? [{ name, state: waitingFor(status.replace('Init:', ''), events) }] : [];
   const age = events.reduce((oldest, { firstAge }) => Math.max(oldest, firstAge), ageIn(row?.AGE));
   const creationTimestamp = row?.AGE && timestampOf(now - age);
-  return sketch(about, unprintedIn(), { spec, status: { phase, containerStatuses } }, { creationTimestamp });
+  // These are shown in place of any phase.
+  const hidden = /^(Terminating|Unknown)$/.test(status) ? (['status'] as const) : [];
+  return sketch(
+    about,
+    [...unprintedIn(), ...hidden],
+    { spec, status: { phase, containerStatuses } },
+    { creationTimestamp },
+  );
 }
 
 export function mentionedClaim({ about, events, row }: Traces): RawObject {

@@ -22,7 +22,7 @@ function tolerationIn(text: string): object {
 const REQUIREMENT = /(!?)([\w./-]{1,320})(?:(!=|==?)([\w.-]*)| (in|notin) [([]([^()[\]]*)[)\]]| (exists))?/gi;
 
 /** `a=b,c in (d,e),!f` */
-export const parseRequirements = (text: string): Requirement[] =>
+export const asRequirements = (text: string): Requirement[] =>
   [...text.matchAll(REQUIREMENT)].map(([, not, key = '', sign, value = '', set, values]) => {
     if (!sign && !set) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
     const operator = sign === '!=' || set?.toLowerCase() === 'notin' ? 'NotIn' : 'In';
@@ -30,7 +30,7 @@ export const parseRequirements = (text: string): Requirement[] =>
   });
 
 export function selectorIn(text: string): object {
-  const byForm = groupBy(parseRequirements(text), ({ operator, values }) => operator === 'In' && values?.length === 1);
+  const byForm = groupBy(asRequirements(text), ({ operator, values }) => operator === 'In' && values?.length === 1);
   const matchLabels = Object.fromEntries((byForm.get(true) ?? []).map(({ key, values }) => [key, values?.[0]]));
   return { matchLabels, matchExpressions: byForm.get(false) };
 }

@@ -1,10 +1,10 @@
 // A list in protobuf is four magic bytes and an envelope that holds the type and then the list.
 // Every field of those two is delimited.
-import { memoize } from '../../model/collections.js';
+import { memoize, textAt } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import type { KubeObject, Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
-import { mapping, ownText, textAt, type Schema } from '../../model/kube/values.js';
+import { mapping, ownText, type Schema } from '../../model/kube/values.js';
 import { listMeta, type ListMeta } from '../objects/json-list.js';
 import { project, type Detail } from '../objects/project.js';
 import { slimmed, STARTED_POD } from '../objects/slim.js';

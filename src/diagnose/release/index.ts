@@ -1,18 +1,24 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
+import { roomFor } from '../../drain/forecast.js';
+import { awaitsNode } from '../../explain/case.js';
 import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import { present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { KINDS, namesOf, namespaceOf } from '../../model/kinds.js';
+import { KINDS, namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { KubeObject, Workload } from '../../model/kube/index.js';
-import { describeWorkload, idOf, liveVersionOf } from '../../model/owners.js';
+import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 import type { Release, Untried } from '../../model/release.js';
+import type { WorkloadName } from '../../model/report.js';
 import { covers, type Need, type Read, type Snapshot } from '../../model/snapshot.js';
+import { isStranded } from '../../simulate/progress.js';
 import { admissionNeeds, startNeeds } from '../../simulate/refusals.js';
-import { isDeployable } from '../../simulate/what-if.js';
+import type { Run, WorkloadOutcome } from '../../simulate/run.js';
+import { isDeployable, type Deployed } from '../../simulate/what-if.js';
+import { oneOfEachShape } from '../alike.js';
 import type { Answer } from '../answer.js';
 import { named, ownerNeeds, replayNeeds } from '../needs.js';
 import { analyse, type Scope } from '../query.js';
@@ -20,9 +26,44 @@ import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { failedRead, gapNote, isMadeUp, narrowedPods } from '../unread.js';
 import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '../what-if.js';
-import { effectsOf, preemptedBy } from './effects.js';
 import { beyondQuota, countNeeds, judgeUpdate, type Unreplayed } from './refused-objects.js';
 import { dependencyNeeds, replayStages, stagesOf, withDependencies, type Stage, type StageOutcome } from './stages.js';
+
+const isOwn = (id: string, release: readonly Deployed[]): boolean =>
+  release.some(({ manifest, run }) => workloadId(manifest, run.snapshot) === id);
+
+export const preemptedBy = (release: readonly Deployed[]): WorkloadOutcome[] =>
+  [...(release[0]?.outcome.workloads ?? [])].flatMap(([id, its]) =>
+    its.preempted[0] && !isOwn(id, release) ? its : [],
+  );
+
+function preemptionNote(outcome: WorkloadOutcome, runs: readonly Run[]): string {
+  const { workload, preempted, before, placed, best, unchecked } = outcome;
+  const isCertain = runs.every(({ progress }) => progress.get(idOf(workload))?.preempted.length);
+  const evicts = `The release ${isCertain ? 'would' : 'may'} preempt`;
+  if (workload.kind === 'Pod') return `${evicts} ${describeWorkload(workload)}, which nothing makes again.`;
+  const left = `${best.placed > placed ? 'may be' : 'is'} left with ${placed} of ${count(before.placed, 'pod')} on nodes`;
+  const fate = unchecked ? 'may not find other room' : isStranded(outcome) ? left : 'finds other room';
+  return `${evicts} ${listOf(preempted.map(qualifiedName))} of ${describeWorkload(workload)}, which ${fate}.`;
+}
+
+/** The workloads with a pod that waits now, and for which there is room only until the release takes it. */
+function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
+  const after = deployed[0]?.run.snapshot ?? start;
+  const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !liveVersionOf(pod, after)?.spec.nodeName);
+  return oneOfEachShape(waiting.filter((pod) => !isOwn(workloadId(pod, start), deployed)))
+    .filter((pod) => roomFor(pod, start, 1) > 0 && roomFor(pod, after, 1) === 0)
+    .map((pod) => workloadOf(pod, start));
+}
+
+export function effectsOf(stage: StageOutcome): { displaces: string[]; notes: string[] } {
+  const [hit, crowded] = [preemptedBy(stage.deployed), crowdedOut(stage)];
+  const losers = hit.filter(({ placed, before }) => placed < before.placed).map(({ workload }) => workload);
+  const notes = hit.map((outcome) => preemptionNote(outcome, stage.deployed[0]?.outcome.runs ?? []));
+  const names = listOf(unique(crowded.map(describeWorkload)));
+  if (names) notes.push(`The release may crowd out ${names}: a pod waits there now that fits only without it.`);
+  return { displaces: [...losers, ...crowded].map(idOf), notes };
+}
 
 function withoutTrial(entry: Unreplayed): Answer {
   const finding = NOT_TRIED_CAUSES.NotTried({ headline: entry.summary, culprit: entry.summary });

@@ -1,13 +1,7 @@
 // The objects of a release that the API server would refuse, before any pod is made.
 import { unique } from '../../model/collections.js';
 import { isKind, namespaceOf } from '../../model/kinds.js';
-import type {
-  ClaimTemplate,
-  KubeObject,
-  LabelSelector,
-  PersistentVolumeClaim,
-  PodSpec,
-} from '../../model/kube/index.js';
+import type { ClaimTemplate, KubeObject, LabelSelector, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { liveVersionOf, workloadOf } from '../../model/owners.js';
 import { containersOf, hasCondition, isSimulated } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
@@ -49,7 +43,7 @@ function fixedFields(object: KubeObject): Record<string, unknown> {
       return { storageClassName, accessModes: accessModes?.join(), volumeMode, volumeName: volumeName || undefined };
     }
     case 'Pod':
-      return Object.fromEntries(fixedInPod(object.spec));
+      return Object.fromEntries(fixedInPod(object));
     case 'PriorityClass':
       return { value: object.value };
     case 'StorageClass':
@@ -59,7 +53,7 @@ function fixedFields(object: KubeObject): Record<string, unknown> {
   }
 }
 
-function* fixedInPod(spec: PodSpec): Generator<[field: string, value: string]> {
+function* fixedInPod({ spec }: Pod): Generator<[field: string, value: string]> {
   for (const [key, value] of Object.entries(spec.nodeSelector ?? {})) yield [`nodeSelector ${key}`, value];
   for (const { name, resources } of containersOf(spec))
     for (const [resource, amount] of Object.entries(amountsIn(resources?.requests)))

@@ -10,30 +10,30 @@ import {
   counterDeficit,
   holdingsOf,
   isHeldWhole,
-  type Deficit,
-  type DeviceUse,
-  type Holding,
-  type Holdings,
 } from '../../predicates/dynamic-resources/holdings.js';
+import type { Deficit, DeviceUse, Holding, Holdings } from '../../predicates/dynamic-resources/holdings.js';
 import { classSelectorsOf, type DeviceMatches } from '../../predicates/dynamic-resources/selectors.js';
 import { nodesOf, type Alike, type Case, type Rejection } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { nameNodes } from '../wording.js';
-import { describeAlternatives, expressionsOf, quoteSelectors, valuesMentioned } from './attributes.js';
 import {
   changeRequest,
   checkDriver,
   checkPool,
+  describeAlternatives,
   describeDemand,
   describeDevice,
   describePool,
   describeTaints,
+  expressionsOf,
   missOf,
   nearestOption,
   nearness,
+  quoteSelectors,
   requestCulprit,
   usersOf,
+  valuesMentioned,
 } from './describe.js';
 
 export const DEVICE_CAUSES = defineCauses('capacity', {

@@ -1,23 +1,18 @@
 // Why the API server refuses a workload's pods. Each headline here reads on from "no pod can be created, because".
 import { gistOf } from '../../events/condense.js';
-import {
-  constraintViolations,
-  listedViolations,
-  parseFailedCreate,
-  type AdmissionRefusal,
-} from '../../events/failed-create.js';
+import { constraintViolations, listedViolations, parseFailedCreate } from '../../events/failed-create.js';
+import type { AdmissionRefusal } from '../../events/failed-create.js';
 import { own, present, unique } from '../../model/collections.js';
-import { lastFailure } from '../../model/create-failures.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { Kind, Pod } from '../../model/kube/index.js';
-import { nearNames } from '../../model/near-names.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { priorityOf } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { count, listOf, nearNames } from '../../model/prose.js';
 import { formatQuantity } from '../../model/quantity.js';
 import type { Need } from '../../model/snapshot.js';
 import { POD_SECURITY_ENFORCE as ENFORCE } from '../../model/well-known.js';
+import { lastFailure } from '../../model/workload-status.js';
 import type { Attempt } from '../../simulate/progress.js';
 import { podCharge, quotaExcess, resourceOf } from '../../simulate/quota.js';
 import { missingReferences } from '../../simulate/refusals.js';

@@ -1,13 +1,12 @@
 // How many pods a workload wants and has, and which of its controllers is to make the rest.
 import type { AdmissionRefusal } from '../../events/failed-create.js';
-import { lastFailure, reportsNoReplicaSet } from '../../model/create-failures.js';
 import { oldestFirst } from '../../model/history.js';
 import type { CronJob, Deployment, Job, Workload } from '../../model/kube/index.js';
 import { childrenOf, podsOf } from '../../model/owners.js';
 import { hasCondition, isTerminating } from '../../model/pods.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isPasted } from '../../model/unprinted.js';
-import { lacksPodCounts, reportedCounts } from '../../model/workload-status.js';
+import { lacksPodCounts, lastFailure, reportedCounts, reportsNoReplicaSet } from '../../model/workload-status.js';
 import { newestReplicaSet } from '../../simulate/revisions.js';
 
 /** A workload that may have fewer pods than it wants. */

@@ -1,5 +1,5 @@
 // What holds for whoever adds nodes: the Cluster Autoscaler, Karpenter, or a platform that makes them to order.
-import { parseKarpenterEvent } from '../../events/karpenter.js';
+import { parseKarpenterEvent } from '../../events/autoscalers.js';
 import { poolOf } from '../../knowledge/pools.js';
 import { OPT_OUTS, PROVIDERS } from '../../knowledge/providers.js';
 import { isDefined, memoize, own, sortBy } from '../../model/collections.js';

@@ -1,10 +1,6 @@
 // What the Cluster Autoscaler does for a pod. A refusal names no group, and gives every pod the reasons of all groups.
-import {
-  parseAutoscalerEvent,
-  type AutoscalerMessage,
-  type GroupRefusal,
-  type GroupScaleUp,
-} from '../../events/cluster-autoscaler.js';
+import { parseAutoscalerEvent } from '../../events/autoscalers.js';
+import type { AutoscalerMessage, GroupRefusal, GroupScaleUp } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
 import { groupsByPool, poolOf } from '../../knowledge/pools.js';
 import { CLUSTER_AUTOSCALER, GROUP_REFUSALS, type GroupRefusalReason } from '../../knowledge/signatures/capacity.js';

@@ -1,6 +1,5 @@
-// How far the node has come that Karpenter nominated for the pod.
+import { parseKarpenterEvent } from '../../events/autoscalers.js';
 import { condense } from '../../events/condense.js';
-import { parseKarpenterEvent } from '../../events/karpenter.js';
 import { groupBy, isNonEmpty } from '../../model/collections.js';
 import { describing, type Proposal } from '../../model/edit.js';
 import { createdAt, firstSeen, lastSeen } from '../../model/history.js';
@@ -13,7 +12,7 @@ import { distinctBlockers, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { ago, quote, says } from '../wording.js';
 import { parsedEventsOf, POOL_LABEL, PROVISION_TIME, SCALE_UP_CAUSES, wantsNewNode } from './autoscaling.js';
-import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt } from './node-pools.js';
+import { ADD_OWN_POOL, heardInStatus, isBuiltInPool, karpenterDebt } from './karpenter.js';
 
 const NOMINATION_CAUSES = defineCauses('capacity', {
   /**

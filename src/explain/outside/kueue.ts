@@ -1,4 +1,3 @@
-// Why Kueue holds a gated pod or a suspended Job.
 import { KUEUE } from '../../knowledge/signatures/capacity.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { own, present, type Some } from '../../model/collections.js';

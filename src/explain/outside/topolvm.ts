@@ -1,4 +1,3 @@
-// Why TopoLVM's scheduler extender, which no filter replays, refuses a pod.
 import { own } from '../../model/collections.js';
 import { conditionOf } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';

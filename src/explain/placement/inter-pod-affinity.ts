@@ -1,13 +1,12 @@
 import { groupBy, sortBy, unique, uniqueBy, type Sparse } from '../../model/collections.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
-import { isTypoOf } from '../../model/near-names.js';
 import { ownersOf } from '../../model/owners.js';
 import { isFinished, isPlaced, isSamePod, requiredTerms } from '../../model/pods.js';
-import { HAS, LACKS, listOf } from '../../model/prose.js';
+import { HAS, isTypoOf, LACKS, listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known.js';
-import { knownNamespace, reaches, targetsOf } from '../../predicates/affinity-targets.js';
+import { knownNamespace, reaches, targetsOf } from '../../predicates/inter-pod-affinity.js';
 import { isSibling, specCulprit } from '../case.js';
 import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
 import { isLeaving } from '../terminating.js';

@@ -1,4 +1,3 @@
-// The state of a node that keeps the pod out: cordoned, unhealthy, starting, leaving, or without a feature.
 import { isNodeReady, lifeOf, nameSuccessors, RECOVERY_TIME, successorsOf } from '../../knowledge/node-life.js';
 import { groupBy, isNonEmpty, own } from '../../model/collections.js';
 import { COST, describing, listing, type KubectlCall, type Proposal } from '../../model/edit.js';

@@ -3,18 +3,19 @@ import { own, unique } from '../../model/collections.js';
 import { describing, lastLogLines, type KubectlCall } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { DaemonSet, Pod } from '../../model/kube/index.js';
-import { nearNames } from '../../model/near-names.js';
 import { isReady } from '../../model/pods.js';
-import { DOES, HAS, listOf } from '../../model/prose.js';
+import { DOES, HAS, listOf, nearNames } from '../../model/prose.js';
 import { amountOf, isExtendedResource } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
-import { hasLabels } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
-import { describeTaint, untoleratedTaints } from '../../model/taints.js';
+import { describeTaint } from '../../model/taints.js';
+import { selectsNode } from '../../predicates/node-affinity.js';
+import { taintsAgainst } from '../../simulate/controller-pods.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails, type Remarks } from '../finding.js';
 import type { Debt } from '../ties/debt.js';
 import { partiesTo } from '../ties/parties.js';
+import { describeUnready } from '../ties/pod-statements.js';
 import { nameNodes } from '../wording.js';
 import { describeNodes, type Rejected } from './context.js';
 
@@ -45,10 +46,7 @@ function findPlugin<T extends Pod | DaemonSet>(resource: string, candidates: rea
 }
 
 function describePlugin(plugin: Pod, node: NodeInfo): string {
-  const waiting = plugin.status?.containerStatuses?.find(({ state }) => state?.waiting)?.state?.waiting?.reason;
-  const state = isReady(plugin)
-    ? 'is running but has registered none'
-    : `is not ready${waiting ? ` (${waiting})` : ''}`;
+  const state = isReady(plugin) ? 'is running but has registered none' : describeUnready(plugin);
   return `${qualifiedName(plugin)} looks like the device plugin on ${node.name}; it ${state}.`;
 }
 
@@ -56,9 +54,8 @@ function whyNoPlugin({ snapshot }: Case, node: NodeInfo, resource: string): stri
   const absent = `No pod on ${node.name} looks like a device plugin for it`;
   const daemonSet = findPlugin(resource, snapshot.list('DaemonSet'));
   if (!daemonSet) return `${absent}.`;
-  const { tolerations, nodeSelector } = daemonSet.spec.template.spec;
-  const [taint] = untoleratedTaints(node.node, tolerations);
-  const otherwise = hasLabels(nodeSelector, node.labels) ? 'has no pod there' : 'does not select that node';
+  const [taint] = taintsAgainst(daemonSet, node.node);
+  const otherwise = selectsNode(daemonSet.spec.template, node) ? 'has no pod there' : 'does not select that node';
   const why = taint ? `does not tolerate ${describeTaint(taint)}` : otherwise;
   return `${absent}: DaemonSet ${qualifiedName(daemonSet)} ${why}.`;
 }

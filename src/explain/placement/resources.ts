@@ -1,7 +1,7 @@
 import { flatten, groupBy, present, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { controllerKey, describeWorkload, templateOf, workloadOf } from '../../model/owners.js';
+import { controllerKey, describeWorkload, nameWorkloadOf, templateOf, workloadOf } from '../../model/owners.js';
 import { containersOf, controllerOf, priorityOf } from '../../model/pods.js';
 import { count, HAS, IS, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, largestOf, sum } from '../../model/quantity.js';
@@ -192,7 +192,7 @@ const rankings = questionCache<readonly NodeInfo[], Holder[]>();
 function holdersOn(nodes: readonly NodeInfo[], resource: string, snapshot: Snapshot): Holder[] {
   return rankings([resource, nodes.map(({ name }) => name).sort()], () => {
     const controllers = groupBy(flatten(nodes.map(({ pods }) => pods)), controllerKey).values();
-    const workloads = groupBy(controllers, ([first]) => describeWorkload(workloadOf(first, snapshot))).values();
+    const workloads = groupBy(controllers, ([first]) => nameWorkloadOf(first, snapshot)).values();
     const holders = [...workloads].map(([[first, ...rest], ...others]): Holder => {
       const pods = [first, ...rest, ...others.flat()] as const;
       return { pods, held: sum(pods.map((pod) => heldBy(pod, resource, snapshot.behaviour))) };

@@ -1,4 +1,3 @@
-// Taints that someone set to keep a pool apart, and tolerations that nearly match them.
 import { isControlPlaneKey } from '../../knowledge/node-roles.js';
 import { groupBy } from '../../model/collections.js';
 import type { Taint, Toleration } from '../../model/kube/index.js';

@@ -1,4 +1,4 @@
-import { isSchedulersRefusal } from '../../events/karpenter.js';
+import { isSchedulersRefusal } from '../../events/autoscalers.js';
 import { parseSchedulerMessage, type SchedulerMessage } from '../../events/scheduler.js';
 import { lastSeen, timeOf } from '../../model/history.js';
 import type { Pod } from '../../model/kube/index.js';

@@ -1,4 +1,3 @@
-// Preemption: one that is under way, and whether one would help.
 import { sortBy } from '../../model/collections.js';
 import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';

@@ -1,4 +1,3 @@
-// A Secret or ConfigMap, or a key of one, that the kubelet does not find.
 import { missingConfigIn, volumeNamedIn, type MissingConfig } from '../../events/kubelet.js';
 import { mentions } from '../../events/log-lines.js';
 import { SECRET_WRITERS } from '../../knowledge/owners.js';

@@ -1,4 +1,3 @@
-// An init container that has not finished, and the Service that it may be waiting for.
 import { condense } from '../../events/condense.js';
 import { present, unique } from '../../model/collections.js';
 import { lastLogLines, listing, type Proposal } from '../../model/edit.js';
@@ -12,8 +11,7 @@ import { isPasted } from '../../model/unprinted.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
-import { lastWordsIn } from '../ties/logs.js';
-import { wasOomKilled } from '../ties/pod-statements.js';
+import { lastWordsIn, wasOomKilled } from '../ties/pod-statements.js';
 import { ageOf } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
 

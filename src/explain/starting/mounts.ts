@@ -1,25 +1,33 @@
-// What the kubelet and the attacher report of the pod's volumes.
 import { describeEvent } from '../../events/condense.js';
 import { missingConfigIn, mountFailureIn, volumeNamedIn } from '../../events/kubelet.js';
-import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
-import { driverOfVolume } from '../../knowledge/drivers.js';
+import { driverOfVolume, topologyKeysOn } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { ATTACH, MOUNT } from '../../knowledge/signatures/storage.js';
-import { present, uniqueBy, type Some } from '../../model/collections.js';
+import { own, present, uniqueBy, type Some } from '../../model/collections.js';
+import type { Proposal } from '../../model/edit.js';
 import { lastSeen } from '../../model/history.js';
 import { namesOf } from '../../model/kinds.js';
 import type { KubeEvent, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
-import { defineCauses, type Finding } from '../finding.js';
-import { chainsOf, otherUsersOf } from '../storage/chain.js';
+import { isBound, provisions, waitsForConsumer } from '../../model/storage.js';
+import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
+import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
+import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
+import { faultOf, volumeNeeds } from '../storage/claims.js';
 import { driverNotOnNodes } from '../storage/node-plugin.js';
 import { heardIn, type Debt } from '../ties/debt.js';
 import type { Role } from '../ties/ties.js';
 import { ago } from '../wording.js';
-import { eventsWith, type Start } from './start.js';
+import { changeTemplate, eventsWith, type Start } from './start.js';
 
 const CAUSES = defineCauses('start-up', {
+  /**
+   * The pod sets `spec.nodeName`, and its claim is of a `WaitForFirstConsumer` class. Only the scheduler starts the
+   * binding of such a claim, and it never sees this pod. **Fix:** Use a `nodeSelector` in place of `nodeName`, or set
+   * the claim's `selected-node` annotation.
+   */
+  NodeNameBypassesBinding: {},
   /**
    * The kubelet is giving every file of a volume to the pod's `fsGroup`, which takes long if there are millions. It
    * says so from 1.33. **Fix:** Wait, since a new pod starts again from the first file. For the next start, set
@@ -39,6 +47,41 @@ const CAUSES = defineCauses('start-up', {
    */
   VolumeMountFailed: {},
 });
+
+function awaitsScheduler({ claim, storageClass, selectedNode, events }: Chain): boolean {
+  if (claim.spec.volumeName || selectedNode) return false;
+  return storageClass ? waitsForConsumer(storageClass) : events.some(({ reason }) => reason === 'WaitForFirstConsumer');
+}
+
+function bypassed({ name, claim, className, storageClass }: Chain, start: Start): Finding {
+  const { nodeName, snapshot } = start;
+  const selectForClaim: Proposal = {
+    title: `have the volume made for ${nodeName}`,
+    edits: [{ type: 'annotate', object: claim, key: ANNOTATION.selectedNode, value: nodeName }],
+    notes: ['This does what the scheduler would have done, for this claim only. The pod can stay.'],
+  };
+  const hostname = own(snapshot.node(nodeName)?.labels, HOSTNAME) ?? nodeName;
+  const patch = { nodeName: null, nodeSelector: { [HOSTNAME]: hostname } };
+  const yaml = `nodeSelector:\n  ${HOSTNAME}: ${JSON.stringify(hostname)}`;
+  const selectByLabel = changeTemplate(start, patch, { title: 'replace nodeName with a nodeSelector', yaml });
+  return CAUSES.NodeNameBypassesBinding({
+    headline: `it sets nodeName, so claim ${name} never gets a volume`,
+    message: `Claim ${name} is of class ${className}, whose WaitForFirstConsumer mode leaves binding to the scheduler.`,
+    evidence: `The pod sets spec.nodeName to ${nodeName}, so the scheduler never sees it.`,
+    culprit: culpritOf(claim),
+    advice: [storageClass && provisions(storageClass) && selectForClaim, selectByLabel],
+  });
+}
+
+/** A pod that was given its node by hand may have claims that the scheduler would have waited for. */
+export const unboundClaims: Detector<Start> = {
+  needs: volumeNeeds,
+  detect: (start) =>
+    (start.hasSandbox ? [] : chainsOf(start)).flatMap((chain) => {
+      if (chain.claim && isBound(chain.claim) && chain.claim.status?.phase !== 'Lost') return [];
+      return chain.claim && awaitsScheduler(chain) ? bypassed(chain, start) : (faultOf(chain, start) ?? []);
+    }),
+};
 
 /** The kubelet reports every minute, but after a pod's first 25 events only one in five minutes gets through. */
 const REPORTS_WITHIN = 10 * 60_000;

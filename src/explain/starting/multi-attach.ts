@@ -1,4 +1,3 @@
-// A volume that serves one node at a time, and is still attached to another.
 import { mountFailureIn, volumeNamedIn } from '../../events/kubelet.js';
 import { isNodeReady } from '../../knowledge/node-life.js';
 import { present, unique } from '../../model/collections.js';

@@ -1,4 +1,3 @@
-// What the causes of a pod that has a node share.
 import { currentEvents } from '../../events/kubelet.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import type { Container, KubeEvent, Pod } from '../../model/kube/index.js';

@@ -1,8 +1,7 @@
-// What the volume filters hold against a node, in words.
 import { own } from '../../model/collections.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
-import type { NodeInfo } from '../../model/node-info.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { isZoneKey } from '../../model/well-known.js';

@@ -1,6 +1,5 @@
 // Why a volume that is bound already keeps the pod from the nodes that it was meant for.
-import { topologyKeysOn } from '../../knowledge/csi-nodes.js';
-import { driverOfVolume } from '../../knowledge/drivers.js';
+import { driverOfVolume, topologyKeysOn } from '../../knowledge/drivers.js';
 import { own, unique, type Some } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { listOf } from '../../model/prose.js';

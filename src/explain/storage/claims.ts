@@ -1,24 +1,45 @@
-// What is wrong with a claim itself, on any node: it is missing, lost, going, or not the pod's.
+import { provisioningHistory } from '../../events/provisioner.js';
 import { migrationOfDisk } from '../../knowledge/drivers.js';
-import { present } from '../../model/collections.js';
+import { present, type Sparse } from '../../model/collections.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
-import type { Pod } from '../../model/kube/index.js';
+import type { PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { claimNamesOf, controllerOf, isSamePod, isTerminating } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
-import { all, eventsOf, type Need } from '../../model/snapshot.js';
-import { defaultClasses, isBound } from '../../model/storage.js';
+import { listOf, nearNames } from '../../model/prose.js';
+import { all, eventsOf, type Need, type Snapshot } from '../../model/snapshot.js';
+import { classNameOf, defaultClasses, isBound, provisions, waitsForConsumer } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { awaitsNode, type Case } from '../case.js';
-import { defineCauses, type Detector, type Finding } from '../finding.js';
-import { claimRefOf, describeReclaim, retaining, type AbsentClaim, type Chain, type StorageContext } from './chain.js';
+import { defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
+import { claimRefOf, describeReclaim, heldByClass, remakeClaim, retaining } from './chain.js';
+import type { AbsentClaim, Chain, StorageContext } from './chain.js';
 import { delayedFindings } from './delayed-binding.js';
 import { missingClaim, templateFor } from './missing-claims.js';
-import { VOLUME_CAUSES } from './static-volumes.js';
-import { unbound } from './unbound-claims.js';
+import { describeWorkingClasses } from './node-plugin.js';
+import { provisioningFinding } from './provisioning.js';
+import {
+  describeMiss,
+  hasStaticVolumes,
+  isBoundSoon,
+  namedVolume,
+  nearestMiss,
+  noMatchingVolume,
+  VOLUME_CAUSES,
+} from './static-volumes.js';
 import { heldByOnePod } from './volume-in-use.js';
 
 const CAUSES = defineCauses('storage', {
+  /**
+   * The claim names no class and there is no default, or it has `storageClassName: ""` and no volume without a class
+   * fits. The classes that work are listed. **Fix:** Set the class, which the API server allows only while the field
+   * is unset, or mark a default.
+   */
+  ClaimHasNoClass: { simulated: true, holdsPod: true },
+  /**
+   * The claim names a class that does not exist, and no volume made by hand carries that name. A near name is
+   * offered. **Fix:** Create the class, or make the claim anew with one that exists.
+   */
+  StorageClassMissing: { simulated: true },
   /**
    * An ephemeral volume needs a claim named `<pod>-<volume>`, and one of that name exists that was not made for this
    * pod. Found from the claim's owner. **Fix:** Rename the volume or the pod. A claim left by an earlier pod of the
@@ -37,6 +58,83 @@ const CAUSES = defineCauses('storage', {
    */
   ClaimBeingDeleted: {},
 });
+
+function alternatives(claim: PersistentVolumeClaim, snapshot: Snapshot): Sparse<string> {
+  const all = listOf(namesOf(snapshot.list('StorageClass')).sort(), 5);
+  const existing = all ? `Classes that exist: ${all}.` : 'The cluster has no StorageClass at all.';
+  const miss = nearestMiss(claim, snapshot);
+  return [
+    snapshot.knows('StorageClass') && (describeWorkingClasses(snapshot) || existing),
+    miss && miss.fields.length > 0 && describeMiss(miss, claim),
+  ];
+}
+
+function noDefault({ name, claim }: Chain, snapshot: Snapshot): Partial<FindingDetails> {
+  const [preferred] = namesOf(defaultClasses(snapshot));
+  const unset = `Claim ${name} has no storageClassName`;
+  if (preferred && isPasted(claim)) {
+    const message = `Claim ${name} shows no class, though ${preferred} is the default. It may have storageClassName "", which the text would not show.`;
+    return { message, waitHelps: null, advice: remakeClaim(claim, 'with a class, if it stays without one') };
+  }
+  const waitHelps = isBoundSoon(claim, snapshot);
+  if (preferred && snapshot.behaviour.retroactiveDefaultClass)
+    return { message: `${unset} yet; it is about to be given the default, ${preferred}.`, waitHelps, advice: [] };
+  if (preferred) return { message: `${unset}, and this release gives the default, ${preferred}, only to new claims.` };
+  if (!snapshot.knows('StorageClass')) return { message: `${unset}, and was given no default.` };
+  return {
+    headline: `claim ${name} names no StorageClass, and the cluster has no default`,
+    message: `${unset}, and no class is marked ${ANNOTATION.defaultClass}.`,
+    culprit: 'StorageClass/(default)',
+    prevention: 'Name a class in the manifest, or mark one as the default.',
+  };
+}
+
+function noClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim } = chain;
+  const optedOut = classNameOf(claim) === '';
+  const setClass = { title: `set storageClassName on claim ${name} to a class that works`, lastResort: true };
+  return CAUSES.ClaimHasNoClass({
+    headline: `claim ${name} names no StorageClass, so nothing makes its volume`,
+    message: `Claim ${name} has storageClassName "", which asks for an existing volume without a class, and none fits.`,
+    evidence: () => alternatives(claim, snapshot),
+    advice: optedOut ? remakeClaim(claim, 'with a class, or have an administrator create a volume for it') : setClass,
+    ...(!optedOut && noDefault(chain, snapshot)),
+  });
+}
+
+function missingClass(chain: Chain, snapshot: Snapshot): Finding {
+  const { name, claim, className } = chain;
+  const [near] = nearNames(className, namesOf(snapshot.list('StorageClass')));
+  const create = { title: `have an administrator create StorageClass ${className}`, lastResort: true };
+  return CAUSES.StorageClassMissing({
+    ...heldByClass(chain),
+    headline: `claim ${name} names StorageClass ${className}, which does not exist`,
+    message: `Claim ${name} waits for class ${className}; ${near ? `the nearest name is ${near}` : 'nothing else makes its volume'}.`,
+    evidence: () => alternatives(claim, snapshot),
+    advice: [create, remakeClaim(claim, 'with a class that exists')],
+  });
+}
+
+/** Why a claim is not bound, as far as that does not depend on the node. */
+export function unbound(chain: Chain, podCase: Case): Finding | undefined {
+  const { claim, className, storageClass, provisioner, events } = chain;
+  const { pod, snapshot } = podCase;
+  if (claim.spec.volumeName) return namedVolume(chain, snapshot);
+  if (storageClass && waitsForConsumer(storageClass))
+    return pod.spec.nodeName && chain.selectedNode ? provisioningFinding(chain, podCase) : undefined;
+  if (storageClass)
+    return provisions(storageClass) ? provisioningFinding(chain, podCase) : noMatchingVolume(chain, snapshot);
+  // The class is not at hand, and the claim's event shows that the fault is not its own.
+  if (isPasted(claim) && /^WaitFor(FirstConsumer|PodScheduled)$/.test(events[0]?.reason ?? '')) return undefined;
+  // kubectl prints no class and the class "" alike.
+  const isStatic = classNameOf(claim) === undefined ? isPasted(claim) : !(isPasted(claim) && provisioner);
+  // A class that does not exist may be just a name that a claim and volumes made by hand share.
+  if (isStatic && hasStaticVolumes(chain, snapshot)) return noMatchingVolume(chain, snapshot);
+  if (!className) return noClass(chain, snapshot);
+  if (snapshot.knows('StorageClass', undefined, className)) return missingClass(chain, snapshot);
+  if (provisioner) return provisioningFinding(chain, podCase);
+  return provisioningHistory(events).failures[0]?.kind === 'classMissing' ? missingClass(chain, snapshot) : undefined;
+}
 
 function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
   const { volumeName = '' } = claim.spec;

@@ -2,16 +2,15 @@
 import { provisioningHistory } from '../../events/provisioner.js';
 import { sortBy, type Sparse } from '../../model/collections.js';
 import type { Edit } from '../../model/edit.js';
-import type { NodeInfo } from '../../model/node-info.js';
 import { listOf } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { waitsForConsumer } from '../../model/storage.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { obstacleFor } from '../../simulate/provisioner.js';
 import { claimRejections, nodesOf } from '../case.js';
 import { culpritOf, type Finding } from '../finding.js';
-import { REPEATS_WITHIN } from '../ties/logs.js';
+import { REPEATS_WITHIN } from '../ties/pod-statements.js';
 import { nameNodes, valuesOf } from '../wording.js';
 import { describeRequest, heldByClass, remakeClaim, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';

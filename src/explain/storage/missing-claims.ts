@@ -1,4 +1,3 @@
-// Why a claim that the pod mounts does not exist: its name is mistyped, or its controller has not made it.
 import { condense } from '../../events/condense.js';
 import { parseFailedCreate } from '../../events/failed-create.js';
 import { mentions } from '../../events/log-lines.js';
@@ -7,10 +6,9 @@ import { present } from '../../model/collections.js';
 import { describing, type Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, OwnerReference, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
-import { nearNames } from '../../model/near-names.js';
 import { ancestorsOf, customOwnerOf, isCustomOwner } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { listOf, nearNames } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';

@@ -1,6 +1,4 @@
-// Whether a CSI driver is installed, and why its node plugin is not on a node.
-import { isCsi, nodePluginsOf, registeredDrivers } from '../../knowledge/csi-nodes.js';
-import { AUTO_MODE, csiDriverOf, makerOf } from '../../knowledge/drivers.js';
+import { AUTO_MODE, csiDriverOf, isCsi, makerOf, nodePluginsOf, registeredDrivers } from '../../knowledge/drivers.js';
 import { sortBy } from '../../model/collections.js';
 import type { Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';

@@ -1,8 +1,6 @@
-// Why no volume is made for a claim: its provisioner fails, is slow, or is absent.
 import { condense } from '../../events/condense.js';
 import { provisioningHistory, type ProvisioningFailure } from '../../events/provisioner.js';
-import { isCsi, topologyKeysOn } from '../../knowledge/csi-nodes.js';
-import { isBlockDisk, looksLikeFileService } from '../../knowledge/drivers.js';
+import { isBlockDisk, isCsi, looksLikeFileService, topologyKeysOn } from '../../knowledge/drivers.js';
 import { interpret } from '../../knowledge/signatures/match.js';
 import { PROVISIONER, PROVISIONER_RETRIES } from '../../knowledge/signatures/storage.js';
 import { memoize, present } from '../../model/collections.js';
@@ -17,7 +15,7 @@ import { waitsForConsumer } from '../../model/storage.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { heardIn, type Debt } from '../ties/debt.js';
-import { REPEATS_WITHIN } from '../ties/logs.js';
+import { REPEATS_WITHIN } from '../ties/pod-statements.js';
 import { ago } from '../wording.js';
 import { describeRequest, heldByClass, remakeClaim, type Chain } from './chain.js';
 import { DRIVER_CAUSES, driverNotInstalled } from './node-plugin.js';

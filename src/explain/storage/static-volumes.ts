@@ -4,20 +4,19 @@ import { makerOf } from '../../knowledge/drivers.js';
 import { sortBy, type Sparse } from '../../model/collections.js';
 import { describing, listing, type Proposal } from '../../model/edit.js';
 import { namesOf, namespaceOf } from '../../model/kinds.js';
-import type { KubeEvent, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { nearNames } from '../../model/near-names.js';
+import type { KubeEvent, KubeObject, PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
 import { claimNamesOf } from '../../model/pods.js';
-import { count, listOf } from '../../model/prose.js';
+import { count, listOf, nearNames } from '../../model/prose.js';
 import { describeAmount } from '../../model/quantity.js';
 import { affinityTerms, describeSelector, matchesNodeSelector } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { capacityBytes, classNameOf, defaultClasses, namesClaim, requestedBytes } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
-import { staticMismatches, type StaticField } from '../../predicates/volume-binding/static-volumes.js';
+import { staticMismatches, type StaticField } from '../../predicates/volume-binding/supply.js';
 import { claimRejections } from '../case.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
-import { says } from '../wording.js';
+import { ageOf, says } from '../wording.js';
 import { claimRefOf, describeRequest, remakeClaim, type Chain, type StorageContext } from './chain.js';
 import { PROVISIONING_CAUSES } from './provisioning.js';
 import { siteOf, whyRejected } from './topology.js';
@@ -133,13 +132,17 @@ function released({ volume, fields }: VolumeMismatch, { name, claim }: Chain): F
 const failedBinding = ({ events }: Chain): KubeEvent | undefined =>
   events.find(({ reason }) => reason === 'FailedBinding' || reason === 'VolumeMismatch');
 
-function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain): Finding {
+/** The volume controller acts within seconds. Of an older object, it may be that the controller is down. */
+export const isBoundSoon = ({ metadata }: Pick<KubeObject, 'metadata'>, snapshot: Snapshot): true | null =>
+  (ageOf(metadata.creationTimestamp, snapshot) ?? 0) < 5 * 60_000 || null;
+
+function seemsToFit({ metadata, spec }: PersistentVolume, chain: Chain, snapshot: Snapshot): Finding {
   const { name, claim } = chain;
   if (!isPasted(claim))
     return PROVISIONING_CAUSES.ProvisioningInProgress({
       headline: `its claim ${name} is about to be bound`,
       message: `Volume ${metadata.name} fits claim ${name}, and the volume controller binds such a pair within seconds.`,
-      waitHelps: true,
+      waitHelps: isBoundSoon(claim, snapshot) ?? isBoundSoon({ metadata }, snapshot),
     });
   // A claim's description shows neither its size, its access modes nor its selector until it is bound.
   const labels = Object.keys(metadata.labels ?? {}).length > 0 && describeSelector({ matchLabels: metadata.labels });
@@ -182,7 +185,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
     return event && VOLUME_CAUSES.NoMatchingVolume({ headline, message: describeEvent(event), advice });
   }
   const miss = mismatchOf(volume, claim, snapshot);
-  const nearly = miss.fields.length === 0 ? seemsToFit(volume, chain) : released(miss, chain);
+  const nearly = miss.fields.length === 0 ? seemsToFit(volume, chain, snapshot) : released(miss, chain);
   if (nearly) return nearly;
   const isDefaulted = miss.fields.includes('class') && namesOf(defaultClasses(snapshot)).includes(className);
   const defaulting = `${className} is the default StorageClass, which a claim is given unless it has storageClassName: "".`;
@@ -224,7 +227,7 @@ export function noMatchingVolume(chain: Chain, snapshot: Snapshot, context?: Sto
   const { name, claim, className, storageClass } = chain;
   const miss = nearestMiss(claim, snapshot, context?.meant);
   const fitting = miss?.fields.length === 0 && miss.volume;
-  const nearly = fitting && !context ? seemsToFit(fitting, chain) : miss && released(miss, chain);
+  const nearly = fitting && !context ? seemsToFit(fitting, chain, snapshot) : miss && released(miss, chain);
   if (nearly) return nearly;
   const unmade = storageClass
     ? ', which has no provisioner'

@@ -4,24 +4,16 @@ import { gistOf } from '../../events/condense.js';
 import { severityOf } from '../../events/log-lines.js';
 import { faultKindOf } from '../../knowledge/signatures/faults.js';
 import { groupBy, present, unique } from '../../model/collections.js';
-import {
-  customKey,
-  kindsOfVendor,
-  MOST_LISTED,
-  spellsKind,
-  type CustomNeed,
-  type CustomRef,
-  type CustomResource,
-} from '../../model/custom-resources.js';
+import { customKey, kindsOfVendor, MOST_LISTED, spellsKind } from '../../model/custom-resources.js';
+import type { CustomNeed, CustomRef, CustomResource } from '../../model/custom-resources.js';
 import { describing } from '../../model/edit.js';
 import { groupOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { VolumeAttachment } from '../../model/kube/index.js';
-import type { CauseSource } from '../../model/pod-report.js';
+import type { CauseSource } from '../../model/report.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { attachmentsOf } from '../../model/storage.js';
 import { ageOf, quote } from '../wording.js';
-import type { AnyObject, DebtCase } from './debt.js';
-import { WEIGHT, type Statement } from './statement.js';
+import { WEIGHT, type AnyObject, type DebtCase, type Statement } from './debt.js';
 import { vendorWordsOf, type Role } from './ties.js';
 
 const MOST_DEPTH = 4;

@@ -6,7 +6,7 @@ import { present, sortBy, uniqueBy, type Some } from '../../model/collections.js
 import type { Proposal } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
-import { describeWorkload, workloadOf } from '../../model/owners.js';
+import { nameWorkloadOf } from '../../model/owners.js';
 import { isPending } from '../../model/pods.js';
 import { capitalised } from '../../model/prose.js';
 import { eventsOf, type Snapshot } from '../../model/snapshot.js';
@@ -14,11 +14,9 @@ import type { Case } from '../case.js';
 import { asSentence, type Finding } from '../finding.js';
 import { quote } from '../wording.js';
 import { customStatements, trailOf } from './custom-statements.js';
-import { isSubjectPod, type AnyObject, type Debt, type DebtCase, type Heard } from './debt.js';
-import { logCall, logsOf, tailOf } from './logs.js';
+import { isSubjectPod, WEIGHT, type AnyObject, type Debt, type DebtCase, type Heard, type Statement } from './debt.js';
 import { partiesTo, partyNeeds, type Party } from './parties.js';
-import { podStatements } from './pod-statements.js';
-import { WEIGHT, type Statement } from './statement.js';
+import { logCall, logsOf, podStatements, tailOf } from './pod-statements.js';
 import type { Role } from './ties.js';
 
 const MOST_SHOWN = 4;
@@ -89,7 +87,7 @@ function testimonyOn(finding: Finding, subject: AnyObject, snapshot: Snapshot) {
   const statements = (debtCase ? statementsFor(parties, debtCase, heard) : []).filter(({ weight }) => weight >= least);
   const lead = leadOf(statements, finding);
   const tiedPods = parties.flatMap(({ isTied, pods }) => pods.filter((pod) => isTied && !isSubjectPod(pod, subject)));
-  const component = lead?.component ?? (tiedPods[0] ? describeWorkload(workloadOf(tiedPods[0], snapshot)) : heard?.who);
+  const component = lead?.component ?? (tiedPods[0] ? nameWorkloadOf(tiedPods[0], snapshot) : heard?.who);
   const ownNode = snapshot.get('Pod', subject.metadata.name, namespaceOf(subject))?.spec.nodeName;
   const node = lead?.pod?.spec.nodeName ?? debt?.nodes?.[0] ?? ownNode;
   const { isKnown, kind, details } = interpret(FAULTS, (lead ?? heard)?.source.says ?? '', { component, node });

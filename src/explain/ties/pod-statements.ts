@@ -1,22 +1,99 @@
-// What a component's pods show: that they are down or absent, and what they log.
 import { gistOf } from '../../events/condense.js';
-import { present } from '../../model/collections.js';
+import { isAboutOneObject, isRoutine, mentions, messageOf, severityOf, undated } from '../../events/log-lines.js';
+import { faultKindOf } from '../../knowledge/signatures/faults.js';
+import { memoize, present, sortBy, uniqueBy } from '../../model/collections.js';
+import type { KubectlCall } from '../../model/edit.js';
+import { createdAt } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { ContainerStatus, Pod, Workload } from '../../model/kube/index.js';
-import type { NodeInfo } from '../../model/node-info.js';
-import { describeWorkload, workloadId, workloadOf } from '../../model/owners.js';
+import { logKey, type LogNeed, type LogTail } from '../../model/logs.js';
+import { nameWorkloadOf, workloadId } from '../../model/owners.js';
 import { conditionOf, hasFailed, isFinished, isPending, isReady, lastExitOf, statusesOf } from '../../model/pods.js';
 import { count } from '../../model/prose.js';
-import type { Snapshot } from '../../model/snapshot.js';
-import { describeTaint, untoleratedTaints } from '../../model/taints.js';
+import type { NodeInfo, Snapshot, SnapshotFacts } from '../../model/snapshot.js';
+import { describeTaint } from '../../model/taints.js';
 import { selectsNode } from '../../predicates/node-affinity.js';
+import { taintsAgainst } from '../../simulate/controller-pods.js';
 import { endOf } from '../missing-pods/shortfall.js';
 import { ago, quote } from '../wording.js';
-import { isSubjectPod, type AnyObject, type Debt, type DebtCase } from './debt.js';
-import { byOwnProgram, errorsNaming, generalErrorIn, isOld, lastWordsIn, logCall, logsOf } from './logs.js';
+import { isSubjectPod, WEIGHT, type AnyObject, type Debt, type DebtCase, type Statement } from './debt.js';
 import { podsNeedOf, podsOnNode, type Party } from './parties.js';
-import { WEIGHT, type Statement } from './statement.js';
 import { likenessTo } from './ties.js';
+
+/** Sidecars crash when the program beside them does, so the program comes first. */
+export function byOwnProgram(statuses: readonly ContainerStatus[], { spec }: Pod): ContainerStatus[] {
+  const sidecars = spec.containers.filter(({ image = '' }) => /sig-storage|k8scsi|livenessprobe|registrar/.test(image));
+  return sortBy(statuses, ({ name }) => Number(sidecars.some((sidecar) => sidecar.name === name)));
+}
+
+const MOST_CONTAINERS = 4;
+
+/** Of the containers that have crashed, or else of all. Another Pending pod is explained, and not read. */
+export function logsOf(pod: Pod, { container }: Debt, isSubject = false): LogNeed[] {
+  if (isPending(pod) && !isSubject) return [];
+  const telling = statusesOf(pod).filter((one) => (isSubject ? one.name === container : hasFailed(one)));
+  const useful = pod.spec.containers.filter(({ image = '' }) => !/livenessprobe|csi-(resizer|snapshotter)/.test(image));
+  const chosen = byOwnProgram(isSubject || telling.length > 0 ? telling : useful, pod);
+  return chosen.slice(0, MOST_CONTAINERS).map((status) => {
+    const previous = hasFailed(status) && status.lastState?.terminated !== undefined && !status.state?.terminated;
+    return { namespace: namespaceOf(pod), pod: pod.metadata.name, container: status.name, previous };
+  });
+}
+
+export const logCall = ({ namespace, pod, container, previous }: LogNeed): KubectlCall => ({
+  namespace,
+  args: ['logs', pod, '-c', container, ...(previous ? ['--previous'] : []), '--tail=100'],
+});
+
+const tailsByKey = memoize(({ logs = [] }: SnapshotFacts) => new Map(logs.map((tail) => [logKey(tail), tail])));
+
+export const tailOf = (need: LogNeed, { facts }: Snapshot): LogTail | undefined => tailsByKey(facts).get(logKey(need));
+
+/** `text` is the line without its time. Its `clarity` is 1 if a row knows just these words, and -1 if they are vague. */
+function parseLine(line: string, log: LogNeed) {
+  const { at, text } = undated(line);
+  const says = messageOf(text);
+  const kind = faultKindOf(says);
+  const clarity = kind === 'vague' ? -1 : Number(kind === 'specific');
+  return { line, text, at, log, says, severity: Math.max(severityOf(text), clarity), clarity };
+}
+
+type LogLine = ReturnType<typeof parseLine>;
+
+const newestFirst = memoize((log: LogTail) => log.lines.map((line) => parseLine(line, log)).reverse());
+
+/** A controller that still fails says so again well within this time. */
+export const REPEATS_WITHIN = 15 * 60_000;
+
+export const isOld = ({ at }: LogLine, { now }: Snapshot): boolean => at !== undefined && now - at > REPEATS_WITHIN;
+
+/** The most telling first. Each line is judged alone, so dropping the others from a saved file changes nothing. */
+const bestLines = (logs: readonly LogNeed[], snapshot: Snapshot, test: (line: LogLine) => boolean): LogLine[] =>
+  sortBy(
+    logs.flatMap((log) => tailOf(log, snapshot) ?? []).flatMap((tail) => newestFirst(tail).filter(test)),
+    (one) => Number(isOld(one, snapshot)),
+    ({ severity }) => Number(severity === 0),
+    ({ clarity }) => -clarity,
+    ({ severity }) => -severity,
+  );
+
+/** Of a container that is down or stuck: its last error, or else its last line. */
+export const lastWordsIn = (logs: readonly LogNeed[], snapshot: Snapshot): LogLine[] =>
+  bestLines(logs, snapshot, ({ text, severity }) => severity > 0 || !/^\s/.test(text)).slice(0, 1);
+
+/** The errors that name the stuck object. An old one from before it was made is about an earlier one of that name. */
+export function errorsNaming(logs: readonly LogNeed[], { debt, subject, snapshot }: DebtCase): LogLine[] {
+  const isNaming = ({ severity, text }: LogLine) => severity > 0 && (debt.names ?? []).some((it) => mentions(text, it));
+  const isCurrent = (one: LogLine): boolean => !isOld(one, snapshot) || (one.at ?? 0) >= (createdAt(subject) ?? 0);
+  return uniqueBy(bestLines(logs, snapshot, isNaming).filter(isCurrent), ({ says }) => says).slice(0, 2);
+}
+
+const isGeneralError = ({ text, severity, clarity }: LogLine): boolean =>
+  (severity > 1 || clarity > 0) && !isRoutine(text) && !isAboutOneObject(text);
+
+/** The last error that is about no one volume or pod, and that a healthy controller would not log. */
+export const generalErrorIn = (logs: readonly LogNeed[], snapshot: Snapshot): LogLine[] =>
+  bestLines(logs, snapshot, isGeneralError).slice(0, 1);
 
 /** An agent often fails once or twice while its node boots. */
 const loops = (status: ContainerStatus): boolean => hasFailed(status) && (status.restartCount ?? Infinity) >= 3;
@@ -64,7 +141,7 @@ function ofPod(pod: Pod, isTied: boolean, debtCase: DebtCase): Statement[] {
   const lines = named.length > 0 || !isTied ? named : (isDown ? lastWordsIn : generalErrorIn)(logs, snapshot);
   const name = `pod ${qualifiedName(pod)}`;
   const who = isSubject ? 'it' : isTied && !debt.pods?.includes(pod) ? `the ${debt.role}, ${name},` : name;
-  const component = isSubject ? `init container ${debt.container ?? ''}` : describeWorkload(workloadOf(pod, snapshot));
+  const component = isSubject ? `init container ${debt.container ?? ''}` : nameWorkloadOf(pod, snapshot);
   const about = { kind: 'Pod', namespace: namespaceOf(pod), name: pod.metadata.name };
   const looping = statusesOf(pod).filter(
     (one) => loops(one) && (isSubject ? one.name === debt.container : !isPending(pod)),
@@ -106,8 +183,7 @@ function lastingAbsence(component: Workload, node: NodeInfo | undefined): string
   if (component.kind !== 'DaemonSet' || !node) return undefined;
   const { template } = component.spec;
   if (!selectsNode(template, node)) return `does not select ${node.name}`;
-  const taints = untoleratedTaints(node.node, template.spec.tolerations);
-  const taint = taints.find(({ key }) => !key.startsWith('node.kubernetes.io/'));
+  const taint = taintsAgainst(component, node.node).find(({ key }) => !key.startsWith('node.kubernetes.io/'));
   return taint && `does not tolerate ${describeTaint(taint)} on ${node.name}`;
 }
 

@@ -1,4 +1,3 @@
-// Changing which claim a pod mounts, or what its claim asks for.
 import { nearClaims } from '../../explain/storage/missing-claims.js';
 import { workingClasses } from '../../explain/storage/node-plugin.js';
 import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
@@ -7,9 +6,9 @@ import { present, type Sparse } from '../../model/collections.js';
 import { COST, fieldEdit, type EditOf, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
-import { isTypoOf } from '../../model/near-names.js';
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
+import { isTypoOf } from '../../model/prose.js';
 import { amountOf, formatQuantity } from '../../model/quantity.js';
 import { classNameOf, requestedBytes } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';

@@ -1,4 +1,3 @@
-// Which steps are tried for which problem.
 import { gateOwner } from '../../knowledge/schedulers.js';
 import { present, sortBy, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
@@ -12,8 +11,7 @@ import { claimMissing, missingClassSteps, noCapacity, otherClassSteps, otherNode
 import { noTermMatches, selectorMismatch } from './node-selectors.js';
 import { provenLabelStep, uncordonStep, untoleratedTaint, volumeElsewhere } from './nodes.js';
 import { requestSteps } from './requests.js';
-import { repelled, yieldingSteps } from './rollout.js';
-import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep } from './room.js';
+import { forcingStep, jobSteps, moveSteps, oneReplicaStep, priorityStep, repelled, yieldingSteps } from './room.js';
 import { affinityUnmet, apartSteps, skewExceeded, spreadKeyMissing } from './topology.js';
 import { staticVolumeSteps } from './volumes.js';
 

@@ -1,12 +1,11 @@
-// Changing what a pod asks of a node's labels.
 import { contradiction, requirementTypo } from '../../explain/typos.js';
 import { nameSuccessors, successorsOf } from '../../knowledge/node-life.js';
 import { mayNamePool, poolOf } from '../../knowledge/pools.js';
-import { groupBy, own, sortBy, type Some, type Sparse } from '../../model/collections.js';
+import { groupBy, own, sortBy, type Path, type Some, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { createdAt } from '../../model/history.js';
 import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
-import { appendAt, removeAt, renameAt, setAt, type Patch, type Path } from '../../model/patch.js';
+import { appendAt, removeAt, renameAt, setAt, type Patch } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
 import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known.js';

@@ -1,4 +1,3 @@
-// Changing a node's labels or cordon, and tolerating its taints.
 import { uncordoning } from '../../changes/suspect.js';
 import { labelValues, tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
 import { lifeOf } from '../../knowledge/node-life.js';
@@ -7,7 +6,7 @@ import { statesAFact } from '../../knowledge/pools.js';
 import { own, unique } from '../../model/collections.js';
 import { COST, type EditOf, type Step } from '../../model/edit.js';
 import type { CSINode, Requirement, Taint } from '../../model/kube/index.js';
-import type { NodeInfo } from '../../model/node-info.js';
+import type { NodeInfo } from '../../model/snapshot.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';

@@ -1,11 +1,10 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
 import { requestTypo } from '../../explain/typos.js';
-import { own, present, unique, type Sparse } from '../../model/collections.js';
+import { own, present, unique, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
-import { isTypoOf } from '../../model/near-names.js';
-import { renameAt, setAt, type Path } from '../../model/patch.js';
-import { listOf } from '../../model/prose.js';
+import { renameAt, setAt } from '../../model/patch.js';
+import { isTypoOf, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity, largestOf } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
 import { autoscalerOf } from '../../model/workload-status.js';

@@ -1,25 +1,26 @@
-// Having other pods give way: by priority, as a Job, by moving to another node, or by going.
+// Having other pods give way: in a rollout, by priority, as a Job, by moving to another node, or by going.
 import { isNodeReady } from '../../knowledge/node-life.js';
 import { operatorOf } from '../../knowledge/owners.js';
-import { groupBy, sortBy, type Sparse } from '../../model/collections.js';
+import { groupBy, present, sortBy, type Sparse } from '../../model/collections.js';
 import { COST, fieldEdit, type Edit, type Step } from '../../model/edit.js';
 import { timeOf } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { Job, Pod } from '../../model/kube/index.js';
-import type { NodeInfo } from '../../model/node-info.js';
+import type { Deployment, Job, Pod } from '../../model/kube/index.js';
 import { controlledPods, controllerKey, ownersOf, revisionOf, templateOf } from '../../model/owners.js';
 import { setAt } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced, isReady, isTerminating, priorityOf } from '../../model/pods.js';
-import { listOf } from '../../model/prose.js';
+import { count, listOf } from '../../model/prose.js';
 import { heldBy } from '../../model/requests.js';
-import type { Need, Snapshot } from '../../model/snapshot.js';
+import type { Need, NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
 import { SYSTEM_PRIORITIES } from '../../simulate/admission.js';
 import { breaksBudget, victimsOn } from '../../simulate/preemption.js';
 import { prove } from '../../simulate/prove.js';
-import type { Context } from '../draft.js';
+import { rolloutBudget } from '../../simulate/revisions.js';
+import { gradual, oldPodsOf, type Context, type Draft, type Remedy } from '../draft.js';
+import type { HeldByOldPods } from '../judge.js';
 import { shortfall, type Problem } from '../problems.js';
 import type { Subject } from '../subject.js';
 import { largestThat } from './requests.js';
@@ -197,3 +198,47 @@ export function oneReplicaStep(holders: readonly Pod[], { subject, steps, snapsh
     notes: [`Set the same in the manifest or the chart's values. An app that needs a quorum must be told too.`],
   };
 }
+
+/** The Deployment, if it has old pods and a rolling update that is still to be changed. */
+function rollingDeployment(draft: Draft): Deployment | undefined {
+  const { workload, workloadPatch } = draft;
+  if (workload?.kind !== 'Deployment' || workload.spec.paused || workload.spec.strategy?.type === 'Recreate')
+    return undefined;
+  return workloadPatch.length === 0 && oldPodsOf(draft).length > 0 ? workload : undefined;
+}
+
+const allFirst = (deployment: Deployment): Step => ({
+  kind: 'strategy',
+  title: 'stop the old pods first (strategy Recreate)',
+  cost: (deployment.spec.replicas ?? 1) === 1 ? COST.adjust : COST.lastResort,
+  workloadPatch: [setAt(deployment, ['spec', 'strategy'], { type: 'Recreate' })],
+  notes: ['Every later rollout does the same.'],
+});
+
+export function strategySteps(draft: Draft, held: HeldByOldPods): Step[] {
+  const workload = rollingDeployment(draft);
+  if (!workload) return [];
+  const { replicas = 1 } = workload.spec;
+  // Old pods that are down already count against the limit, so they must be allowed for.
+  const down = draft.isRevised ? Math.max(0, replicas - draft.subject.pods.filter(isReady).length) : 0;
+  const limit = Math.max(down, rolloutBudget(workload).maxUnavailable) + 1;
+  const someFirst: Step = {
+    kind: 'strategy',
+    title: `let ${limit - down === 1 ? 'an old pod' : 'more old pods'} go first (maxUnavailable: ${limit})`,
+    cost: held === 'room' ? COST.adjust + 1 : COST.complete,
+    workloadPatch: [setAt(workload, ['spec', 'strategy', 'rollingUpdate', 'maxUnavailable'], limit)],
+    notes: [`Rollouts may then run ${count(limit, 'replica')} short.`],
+  };
+  return present([limit <= (held === 'room' ? 1 : replicas) && someFirst, allFirst(workload)]);
+}
+
+/** The pod that is Pending now must be made anew too: see `waitsOnRepellers` in drafted.ts. */
+export const repelled: Remedy<'repelled'> = ({ holders }, context) => {
+  const deployment = rollingDeployment(context);
+  if (!deployment || !holders.every((holder) => oldPodsOf(context).includes(holder))) return [];
+  return context.isRevised ? strategySteps(context, 'rule') : { ...allFirst(deployment), specPatch: [] };
+};
+
+/** For something that the Deployment's own old pods are among the holders of. */
+export const yieldingSteps = (holders: readonly Pod[], draft: Draft, held: HeldByOldPods = 'rule'): Step[] =>
+  oldPodsOf(draft).some((old) => holders.includes(old)) ? gradual(strategySteps(draft, held)) : [];

@@ -1,12 +1,11 @@
-// Rules about other pods: affinity, anti-affinity and topology spread.
 import { labelValues, requirementTypo } from '../../explain/typos.js';
-import { groupBy, memoize, own, sortBy, uniqueBy, type Sparse } from '../../model/collections.js';
+import { groupBy, memoize, own, sortBy, uniqueBy, valueAt, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
-import { isTypoOf, nearNames } from '../../model/near-names.js';
-import { appendAt, removeAt, removeIfSet, setAt, valueAt, type Path } from '../../model/patch.js';
+import { appendAt, removeAt, removeIfSet, setAt } from '../../model/patch.js';
 import { isPlaced } from '../../model/pods.js';
+import { isTypoOf, nearNames } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { HOSTNAME } from '../../model/well-known.js';
@@ -14,7 +13,7 @@ import type { BlockerOf } from '../../predicates/blockers.js';
 import { unmergeLabelKeys } from '../../simulate/admission.js';
 import { gradual, oldPodsOf, type Context, type Remedy } from '../draft.js';
 import { provenLabelStep } from './nodes.js';
-import { strategySteps } from './rollout.js';
+import { strategySteps } from './room.js';
 
 type Side = 'podAffinity' | 'podAntiAffinity';
 
@@ -69,7 +68,7 @@ function labelTypoStep(written: string, wanted: string, termPath: Path, context:
   const [key] = values.length > 0 ? [written] : nearNames(written, keys, 1);
   const value = key === written ? values.find((other) => isTypoOf(wanted, other)) : wanted;
   if (key === undefined || value === undefined) return undefined;
-  const others = Object.entries(valueAt(context.spec, path) as Labels).filter(([other]) => other !== written);
+  const others = Object.entries(valueAt(context.spec, ...path) as Labels).filter(([other]) => other !== written);
   const renamed = { ...Object.fromEntries(others), [key]: value };
   return {
     kind: 'mendAffinity',

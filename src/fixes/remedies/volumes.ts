@@ -4,11 +4,11 @@ import { own, sortBy } from '../../model/collections.js';
 import { COST, fieldEdit, type Step } from '../../model/edit.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { PersistentVolume, PersistentVolumeClaim } from '../../model/kube/index.js';
-import { isTypoOf } from '../../model/near-names.js';
 import { removeAt, setAt } from '../../model/patch.js';
+import { isTypoOf } from '../../model/prose.js';
 import { describeLabel, matchesNodeSelector } from '../../model/selectors.js';
 import { classNameOf, namesClaim } from '../../model/storage.js';
-import { staticMismatches } from '../../predicates/volume-binding/static-volumes.js';
+import { staticMismatches } from '../../predicates/volume-binding/supply.js';
 import type { Context } from '../draft.js';
 import { classChange, remakeStep, shrinkStep } from './claims.js';
 

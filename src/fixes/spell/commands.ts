@@ -7,8 +7,7 @@ import { isWorkloadKind } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { setAt, type Patch } from '../../model/patch.js';
 import { describeTaint } from '../../model/taints.js';
-import { guarded } from './guards.js';
-import { shortPatch } from './short-patch.js';
+import { guarded, shortPatch } from './patches.js';
 
 /** Several calls make a pipeline. */
 export function spell(calls: readonly KubectlCall[], { connectionArgs }: Spelling): string {

@@ -17,10 +17,8 @@ import {
   texts,
   timestamp,
   verbatim,
-  type Output,
-  type Schema,
-  type SchemaFields,
 } from './values.js';
+import type { Output, Schema, SchemaFields } from './values.js';
 
 export const name = required(text);
 export const named = mapping({ name: [1, text] });

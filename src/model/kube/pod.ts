@@ -1,3 +1,4 @@
+import { isMapping, isNullish, valueAt } from '../collections.js';
 import {
   conditions,
   LABELLED,
@@ -15,8 +16,6 @@ import {
   flag,
   integer,
   InvalidField,
-  isMapping,
-  isNullish,
   labels,
   list,
   mapped,
@@ -28,7 +27,6 @@ import {
   text,
   texts,
   timestamp,
-  valueAt,
 } from './values.js';
 
 const resources = mapping({ requests: [2, quantities], limits: [1, quantities] });

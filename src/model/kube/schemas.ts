@@ -1,4 +1,5 @@
 // Every kind that is read, but for its `kind` and `apiVersion`. A field that is not named here is dropped.
+import { isMapping, valueAt } from '../collections.js';
 import {
   conditions,
   labelSelector,
@@ -19,7 +20,6 @@ import {
   flag,
   integer,
   integerOrPercent,
-  isMapping,
   labels,
   lenient,
   list,
@@ -33,7 +33,6 @@ import {
   text,
   texts,
   timestamp,
-  valueAt,
   verbatim,
 } from './values.js';
 

@@ -1,40 +1,18 @@
 // The building blocks of the schemas. One schema reads JSON and YAML, gives the type, and tells how to decode protobuf.
 // Every object of a dump passes here, and plain functions take a fraction of the time of a validation library.
+import { isMapping, isNullish, type Path } from '../collections.js';
 import { maskCredentials } from '../credentials.js';
 import { Failure } from '../failure.js';
 import { parseQuantity } from '../quantity.js';
 
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-export const isNullish = (value: unknown): value is null | undefined => value === null || value === undefined;
-
-/** What lies at a path in data of unknown shape. */
-export function valueAt(value: unknown, ...path: string[]): unknown {
-  for (const key of path) value = isMapping(value) ? value[key] : undefined;
-  return value;
-}
-
-export const itemsAt = (value: unknown, ...path: string[]): unknown[] => {
-  const items = valueAt(value, ...path);
-  return Array.isArray(items) ? items : [];
-};
-
-export const textAt = (value: unknown, ...path: string[]): string => {
-  const found = valueAt(value, ...path);
-  return typeof found === 'string' ? found : '';
-};
-
-export type FieldPath = readonly (string | number)[];
-
-export const spellPath = (path: FieldPath): string =>
+export const spellPath = (path: Path): string =>
   path.map((key, i) => (typeof key === 'number' ? `[${key}]` : i > 0 ? `.${key}` : key)).join('');
 
 /** An object has a field that it cannot have. The path lets a file's reader find the line. */
 export class InvalidField extends Failure {
   constructor(
     readonly problem: string,
-    readonly path: FieldPath = [],
+    readonly path: Path = [],
     subject = '',
   ) {
     super(`${subject}: ${spellPath(path)} ${problem}`);

@@ -1,4 +1,3 @@
-// The devices that drivers publish.
 import { groupBy, memoize, own, sortBy } from '../../model/collections.js';
 import type { Counters, Device, DeviceAllocation, ResourceSlice, Taint } from '../../model/kube/index.js';
 import { matchesNodeSelector } from '../../model/selectors.js';

@@ -11,20 +11,9 @@ import type { Behaviour } from '../../model/versions.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 import { isTranslated, translatedAffinity } from '../csi-migration.js';
 import { commonValues, fatalName } from '../node-affinity.js';
-import {
-  allOf,
-  cannotJudge,
-  combine,
-  lookUp,
-  PASSED,
-  UNCHECKED,
-  type Filter,
-  type FilterInput,
-  type Judgement,
-  type Predicate,
-} from '../predicate.js';
-import { provisioningFilter, type ClaimOfClass } from './provisioning.js';
-import { volumePicker } from './static-volumes.js';
+import { allOf, cannotJudge, combine, lookUp, PASSED, UNCHECKED } from '../predicate.js';
+import type { Filter, FilterInput, Judgement, Predicate } from '../predicate.js';
+import { provisioningFilter, volumePicker, type ClaimOfClass } from './supply.js';
 
 const rule = 'VolumeBinding';
 

@@ -1,6 +1,5 @@
 // What a pod's claims use up once it has a node: an existing volume, or capacity for a new one.
-import { topologyOf } from '../../knowledge/csi-nodes.js';
-import { csiDriverOf, makerOf } from '../../knowledge/drivers.js';
+import { csiDriverOf, makerOf, topologyOf } from '../../knowledge/drivers.js';
 import { own, sortBy } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { NodeSelector, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
@@ -10,8 +9,7 @@ import { affinityTerms, labelRequirements, matchesSelector } from '../../model/s
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { claimsOf, classNameOf, classOf, isBound, requestedBytes } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
-import type { ClaimOfClass } from './provisioning.js';
-import { volumePicker } from './static-volumes.js';
+import { volumePicker, type ClaimOfClass } from './supply.js';
 
 export const isSingleNodeMode = (mode: string): boolean => mode.startsWith('ReadWriteOnce');
 

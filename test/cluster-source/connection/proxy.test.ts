@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { proxyFor } from '../../../src/cluster/connection/proxy.js';
+import { proxyFor } from '../../../src/cluster/connection/route.js';
 
 const PROXY = 'http://proxy.test:3128/';
 const chosen = (server, env) => proxyFor(new URL(server), undefined, env)?.href;

@@ -304,6 +304,11 @@ test.each([
   expect((await ask(table, 'web-0')).pods[0].summary).toContain('ended in phase Failed');
 });
 
+test.each(['Terminating', 'Unknown'])('a pod that is listed as %s is not said to run', async (status) => {
+  const table = `NAME    READY   ${'STATUS'.padEnd(30)}RESTARTS   AGE\nweb-0   0/1     ${status.padEnd(30)}0          5m\n`;
+  expect((await ask(table, 'web-0')).pods).toMatchObject([{ verdict: 'unknown' }]);
+});
+
 test("another kind's description is no pod, though it has containers", async () => {
   const metrics =
     'Name:  web\nNamespace:  shop\nAPI Version:  metrics.k8s.io/v1beta1\nContainers:\n  Name:  app\nKind:  PodMetrics\nEvents:  <none>\n';

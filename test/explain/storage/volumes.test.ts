@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { describeVolumeBlocker } from '../../../src/explain/storage/blockers.js';
 import { replay } from '../../../src/predicates/index.js';
-import { node, pod, snapshotOf } from '../../support/builders.js';
+import { minutesAgo, node, pod, snapshotOf } from '../../support/builders.js';
 import {
   bound,
   claim,
@@ -225,4 +225,13 @@ test.each([
 ])('a blocker reads on from the node: %#', (objects, message) => {
   const [verdict] = replay(app, snapshotOf([app, ...a, ...objects]));
   expect(verdict.blockers.map((blocker) => describeVolumeBlocker(blocker, verdict.node))).toEqual([message]);
+});
+
+test.each([
+  [1, true],
+  [60, null],
+])('a claim and a volume that have fitted for %d minutes: waiting helps is %s', (minutes, waitHelps) => {
+  const metadata = { creationTimestamp: minutesAgo(minutes) };
+  const pair = [claim('data', { metadata, storageClassName: '' }), volume('disk', { metadata, storageClassName: '' })];
+  expect(only('ProvisioningInProgress', [app, a, ...pair])).toMatchObject({ waitHelps });
 });

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from '@jest/globals';
-import { devicesOfCopy, releaseDevices, reserveDevices } from '../../../src/predicates/dynamic-resources/reserve.js';
+import { devicesOfCopy, releaseDevices, reserveDevices } from '../../../src/predicates/dynamic-resources/index.js';
 import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { prepareFilters } from '../../../src/predicates/index.js';
 import { node, object, ownedBy, pod, snapshotOf } from '../../support/builders.js';

@@ -1,6 +1,6 @@
 // What 1.35 and later added: counters, shared capacity, taint rules, and the faults that they mended.
 import { beforeAll, expect, test } from '@jest/globals';
-import { reserveDevices } from '../../../src/predicates/dynamic-resources/reserve.js';
+import { reserveDevices } from '../../../src/predicates/dynamic-resources/index.js';
 import { loadDeviceSelectors } from '../../../src/predicates/dynamic-resources/selectors.js';
 import { replay } from '../../../src/predicates/index.js';
 import { node, snapshotOf } from '../../support/builders.js';

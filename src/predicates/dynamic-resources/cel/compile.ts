@@ -1,4 +1,3 @@
-// Turns a CEL device selector into a test of a device.
 import { celEnv, celMap, isCelError, parse, plan, type CelInput } from '@bufbuild/cel';
 import { strings } from '@bufbuild/cel/ext';
 import { groupBy, memoizeByValue } from '../../../model/collections.js';

@@ -1,4 +1,3 @@
-// Reads and rewrites a selector's syntax tree.
 import { parse } from '@bufbuild/cel';
 import { isDefined, own } from '../../../model/collections.js';
 

@@ -1,9 +1,53 @@
-// A change in a shorter form than a JSON patch, where one does the same and is as safe to paste twice.
-import { groupBy, unique } from '../../model/collections.js';
+// How a patch is written so that it is safe to paste late or twice: with tests of what it expects, or in a shorter form.
+import { join } from 'shlex';
+import type { Operation } from 'fast-json-patch';
+import { groupBy, isMapping, unique, uniqueBy, valueAt, type Path } from '../../model/collections.js';
 import { isWorkloadKind } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/kube/index.js';
-import { isMapping } from '../../model/kube/values.js';
-import { difference, fingerprint, patched, pathOf, valueAt, type Patch } from '../../model/patch.js';
+import { difference, fingerprint, isUnset, patched, pathOf, pointer, type Patch } from '../../model/patch.js';
+
+const MOST_FIELDS_TESTED = 3;
+const LONGEST_LIST_TESTED = 200;
+
+const test = (path: Path, value: unknown): Operation => ({ op: 'test', path: pointer(path), value });
+
+/** Tests of single strings: the API server adds defaults that would fail the test of a whole item. */
+function stringTests(value: unknown, path: Path): Operation[] {
+  if (typeof value === 'string') return value ? [test(path, value)] : [];
+  const entries = typeof value === 'object' && value !== null ? Object.entries(value) : [];
+  return entries.flatMap(([key, inner]) => stringTests(inner, [...path, key]));
+}
+
+function itemTests(document: unknown, path: Path): Operation[] {
+  const items = path
+    .map((_, depth) => path.slice(0, depth + 1))
+    .filter(
+      (item) => Array.isArray(valueAt(document, ...item.slice(0, -1))) && valueAt(document, ...item) !== undefined,
+    );
+  return items.flatMap((item) => {
+    const name = valueAt(document, ...item, 'name');
+    if (name !== undefined) return [test([...item, 'name'], name)];
+    return item === items.at(-1) ? stringTests(valueAt(document, ...item), item).slice(0, MOST_FIELDS_TESTED) : [];
+  });
+}
+
+/** A new list would overwrite one that was added since, and an appended item would be there twice. */
+function listTests(document: unknown, operation: Operation): Operation[] {
+  const path = pathOf(operation.path);
+  if (operation.op !== 'add') return [];
+  if (path.at(-1) !== '-') return Array.isArray(operation.value) && isUnset(document, path) ? [test(path, null)] : [];
+  const list = valueAt(document, ...path.slice(0, -1));
+  return JSON.stringify(list).length <= LONGEST_LIST_TESTED ? [test(path.slice(0, -1), list)] : [];
+}
+
+export function guarded(document: unknown, patch: Patch): Operation[] {
+  const operations = patch.flatMap((operation, done) => {
+    const found = patched(document, patch.slice(0, done));
+    const tests = [...itemTests(found, pathOf(operation.path)), ...listTests(found, operation)];
+    return [...tests, operation];
+  });
+  return uniqueBy(operations, (operation) => (operation.op === 'test' ? JSON.stringify(operation) : operation));
+}
 
 const isNamedList = (value: unknown): value is Readonly<Record<string, unknown>>[] =>
   Array.isArray(value) && value.every((item) => isMapping(item) && 'name' in item);
@@ -51,7 +95,7 @@ function resourceArgs(object: KubeObject, changes: Patch): string[] | undefined 
   const [container, another] = unique(amounts.map((each) => each.container));
   if (!container || another || amounts.length < changes.length || object.kind === 'CronJob') return undefined;
   const sides = [...groupBy(amounts, ({ side }) => side)];
-  const name = String(valueAt(object, [...pathOf(container), 'name']));
+  const name = String(valueAt(object, ...pathOf(container), 'name'));
   return [`--containers=${name}`, ...sides.map(([side, all]) => `--${side}=${all.map(({ amount }) => amount).join()}`)];
 }
 
