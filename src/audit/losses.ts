@@ -1,23 +1,47 @@
 // Every restart, node and zone that a cluster may lose, and what each would cost.
-import { forecast, HUGE, isHarmlessInAnyOrder, MOST_WORK, strandedPods, workOf } from '../drain/forecast.js';
+import { forecast, HUGE, MOST_WORK, roomFor, strandedPods, workOf } from '../drain/forecast.js';
 import type { DrainShortfall, Forecast, Maintenance } from '../drain/forecast.js';
 import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
-import type { EditOf } from '../model/edit.js';
+import {
+  flatten,
+  groupBy,
+  isDefined,
+  memoize,
+  memoizeByValue,
+  own,
+  sortBy,
+  sumOf,
+  unique,
+} from '../model/collections.js';
+import type { Edit, EditOf } from '../model/edit.js';
+import { gangOf } from '../model/gangs.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
-import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import {
+  controllerOf,
+  isPlaced,
+  isReady,
+  isSimulated,
+  isTerminating,
+  lacksNode,
+  requiredTerms,
+} from '../model/pods.js';
+import { count } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type DesignReason } from '../model/report.js';
 import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { claimsOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
+import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
+import { prove } from '../simulate/prove.js';
+import { podCharge, quotaLines } from '../simulate/quota.js';
 import { progressIn } from '../simulate/run.js';
+import { selfApprovingWorkloads } from '../simulate/webhooks.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {
@@ -33,6 +57,8 @@ export interface KeptReplay {
   podsLost: number;
 }
 
+/** A loss that moves more pods than this is always replayed. */
+const MOST_PLAIN = 200;
 /** The losses of nodes and zones share what this many drains may spend. */
 const DRAINS_OF_EFFORT = 4;
 
@@ -43,6 +69,39 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
   const byWorkload = groupBy(byController, ([pod]) => workloadId(pod, snapshot));
   return new Map([...byWorkload].map(([id, revisions]) => [id, flatten(revisions)]));
 };
+
+/**
+ * On how many of today's nodes the pod's replacement would fit. None unless a replay makes it without any doubt, and it
+ * needs nothing but room, and takes no more of a quota than this one gives back.
+ */
+function plainRoom(pod: Pod, snapshot: Snapshot): number {
+  const id = workloadId(pod, snapshot);
+  const isSimple = ['ReplicaSet', 'ReplicationController', 'Job'].includes(controllerOf(pod)?.kind ?? '');
+  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
+  const deletion: Edit = { type: 'delete', pods: [pod], mode: 'force' };
+  const { worst: run } = prove(snapshot, [deletion], [], { only: 'spread', countsOnly: true });
+  const { doubt, obstacle, attempt, unchecked } = run.progress.get(id) ?? {};
+  const next = run.tried.find((each) => isSimulated(each) && controllerKey(each) === controllerKey(pod));
+  if (!next || (doubt ?? obstacle ?? attempt?.refusal ?? unchecked)) return 0;
+  const quotaUse = (each: Snapshot) => String(quotaLines(podCharge(next, each), each).map(({ used }) => used));
+  const isPlain =
+    isNodeLocal(next, snapshot) && !gangOf(next, snapshot) && quotaUse(run.snapshot) === quotaUse(snapshot);
+  return isPlain ? roomFor(next, snapshot, MOST_PLAIN) : 0;
+}
+
+/** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
+function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Set<Maintenance> {
+  const pending = snapshot.list('Pod').filter(lacksNode);
+  // A Pending pod can fill one node, unless it repels others from a whole domain.
+  const repelsWidely = (pod: Pod) => requiredTerms(pod, 'podAntiAffinity').some((it) => it.topologyKey !== HOSTNAME);
+  const rivals = pending.some(repelsWidely) ? Infinity : pending.length;
+  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot), controllerKey);
+  const isPlain = ({ evicted, nodes }: Maintenance): boolean => {
+    const needed = evicted.length + nodes.length + rivals;
+    return evicted.every((pod) => needed <= MOST_PLAIN && roomOf(pod) >= needed);
+  };
+  return new Set(losses.filter(isPlain));
+}
 
 /** Whether the pod names its node, itself or by a volume. */
 function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
@@ -157,19 +216,16 @@ export function findLosses(workloads: Map<string, Pod[]>, snapshot: Snapshot, pr
     const evicted = loss.workload ? taken.pods : podsToEvict(nodes, snapshot);
     return { snapshot, nodes, evicted, displaced: [], loss, concerns };
   });
-  // One replay settles most losses. Only the others are forecast in full.
-  const settled = all.map((member, at) => {
-    progress?.(`Replaying loss ${at + 1} of ${all.length}`);
-    return isHarmlessInAnyOrder(member);
-  });
-  const contested = all.filter((member, at) => !settled[at] && member.nodes.length > 0);
+  progress?.(`Looking at ${count(all.length, 'loss', 'losses')}`);
+  const plain = plainlyHarmless(all, snapshot);
+  const contested = all.filter((member) => !plain.has(member) && member.nodes.length > 0);
   const effort = Math.min(MOST_WORK, (DRAINS_OF_EFFORT * MOST_WORK) / contested.length);
   // The workloads of which a new pod could not be foreseen or judged, or may be refused.
   const inDoubt = new Map<string, Progress>();
   let kept = undefined as KeptReplay | undefined;
   const costs = all.flatMap((member, at) => {
-    if (!settled[at]) progress?.(`Trying other orders for loss ${at + 1} of ${all.length}`);
-    const outcome = settled[at] ? undefined : forecast({ ...member, effort });
+    progress?.(`Replaying loss ${at + 1} of ${all.length}`);
+    const outcome = plain.has(member) ? undefined : forecast({ ...member, effort });
     const doubted = progressIn(outcome?.runs ?? []).filter(({ doubt, unchecked }) => doubt ?? unchecked);
     for (const each of doubted) if (concerns.has(idOf(each.workload))) inDoubt.set(idOf(each.workload), each);
     const cost = costOf({ ...member, effort }, outcome);

@@ -1,4 +1,3 @@
-// Finds what a report is about, or says why it cannot be found.
 import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { mayBeLost } from '../explain/terminating.js';
 import { memoize, sortBy, unique, uniqueBy } from '../model/collections.js';

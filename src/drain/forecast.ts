@@ -1,23 +1,21 @@
 // A drain, replayed in the orders that decide it.
 import { poolOf } from '../knowledge/pools.js';
-import { groupBy, memoize, memoizeByValue, present, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, memoize, present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { Edit, EditOf, NodeSet } from '../model/edit.js';
-import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { controllerKey, idOf, workloadId, workloadPods } from '../model/owners.js';
-import { controllerOf, isSimulated, lacksNode, requiredTerms, schedulingShape } from '../model/pods.js';
+import { controllerOf, isSimulated, lacksNode, schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { HOSTNAME } from '../model/well-known.js';
 import { isAboutOtherPods, isCordon, type Blocker } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 import { budgetsOf, podsUnder } from '../simulate/budgets.js';
-import { hasTopologyRules, isNodeLocal } from '../simulate/cluster-state.js';
+import { hasTopologyRules } from '../simulate/cluster-state.js';
 import { podsToEvict, unscheduled } from '../simulate/drain.js';
 import { isStranded, type Progress } from '../simulate/progress.js';
 import { prove } from '../simulate/prove.js';
 import { placeInSet } from '../simulate/queue.js';
-import { progressIn, type Outcome, type Run, type RunOptions, type Watched } from '../simulate/run.js';
+import type { Outcome, Run, RunOptions, Watched } from '../simulate/run.js';
 
 /** Nodes that are to be drained, or a loss that may strike, and the pods that this concerns. */
 export interface Maintenance extends NodeSet {
@@ -169,36 +167,6 @@ function shortfallsIn(runs: readonly Run[], maintenance: Maintenance): Map<strin
     shortfalls.set(id, { ...worst, certain: checked.length + untouched.length === runs.length });
   }
   return shortfalls;
-}
-
-/** More nodes than this are not counted for one pod. */
-const AMPLE = 200;
-
-/** What all losses of one cluster ask. A Pending pod can fill one node, unless it repels others from a whole domain. */
-const roomIn = memoize((snapshot: Snapshot) => {
-  const pending = snapshot.list('Pod').filter(lacksNode);
-  const repelsWidely = (pod: Pod) => requiredTerms(pod, 'podAntiAffinity').some((it) => it.topologyKey !== HOSTNAME);
-  const nodesFor = (pod: Pod): number =>
-    isNodeLocal(pod, snapshot) && !gangOf(pod, snapshot) ? roomFor(pod, snapshot, AMPLE) : 0;
-  return {
-    rivals: pending.some(repelsWidely) ? Infinity : pending.length,
-    of: memoizeByValue(nodesFor, schedulingShape),
-  };
-});
-
-/**
- * Whether a replay of the loss leaves nothing short or in doubt, and no other order would: each new pod needs only
- * room, and has that on more nodes than all other pods could fill.
- */
-export function isHarmlessInAnyOrder(maintenance: Maintenance): boolean {
-  const { snapshot, nodes, evicted } = maintenance;
-  const room = roomIn(snapshot);
-  const mayBeTaken = evicted.length + nodes.length + room.rivals;
-  if (mayBeTaken > AMPLE || !evicted.every((pod) => isNodeLocal(pod, snapshot))) return false;
-  const run = prove(snapshot, [disruptionOf(maintenance)], [], { only: 'spread', countsOnly: true }).worst;
-  const isInDoubt = progressIn([run]).some(({ doubt, unchecked }) => doubt ?? unchecked);
-  const hasRoom = (pod: Pod): boolean => !isSimulated(pod) || room.of(pod) >= mayBeTaken;
-  return !isInDoubt && shortIn(run, maintenance).length === 0 && run.tried.every(hasRoom);
 }
 
 const isGoneOnNewNode = (one: Blocker): boolean =>

@@ -1,4 +1,3 @@
-// Cuts another program's message down to the part that says what went wrong.
 import { faultKindOf } from '../knowledge/signatures/faults.js';
 import { endsOf } from '../knowledge/signatures/match.js';
 import type { KubeEvent } from '../model/kube/index.js';

@@ -1,4 +1,3 @@
-// The one ranking: which candidates are offered, and which comes first.
 import { totalOf } from '../capacity/fewest-nodes.js';
 import type { Blamed } from '../changes/index.js';
 import { isDefined, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';

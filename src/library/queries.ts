@@ -1,4 +1,3 @@
-// Checks a caller's options, and parses the names and selectors in them.
 import { Readable } from 'node:stream';
 import { parseSelector, parseTargets, type DrainTarget, type Hooks, type Query } from '../diagnose/query.js';
 import { UsageFailure } from '../model/failure.js';

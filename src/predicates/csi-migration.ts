@@ -1,4 +1,3 @@
-// How the scheduler treats an in-tree volume as its CSI driver's.
 import { migrationOfDisk, type Migration } from '../knowledge/drivers.js';
 import type { CSINode, InTreeDisks, NodeSelector, PersistentVolume, Requirement } from '../model/kube/index.js';
 import { affinityTerms } from '../model/selectors.js';

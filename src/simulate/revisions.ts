@@ -1,4 +1,3 @@
-// Which of a workload's pods were made from the template that it has now.
 import { sortBy } from '../model/collections.js';
 import { unreadDifferences } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';

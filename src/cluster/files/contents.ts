@@ -1,4 +1,3 @@
-// Reads one input of `--from`: its objects, and what was pasted among them.
 import { flatten, isMapping, textAt } from '../../model/collections.js';
 import { asCustomResource, type CustomResource } from '../../model/custom-resources.js';
 import { ALL_KINDS, isKind, KINDS, type KubeObject } from '../../model/kinds.js';

@@ -1,4 +1,3 @@
-// Finds the objects of an input, in whatever lists and documents they stand.
 import { isMapping, textAt, valueAt, type Path } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { groupOf } from '../../model/kinds.js';

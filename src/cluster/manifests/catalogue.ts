@@ -1,4 +1,3 @@
-// The types that a cluster would take, and the checks of each.
 import { Ajv, type ErrorObject } from 'ajv';
 import bundled from './bundled-schemas.json' with { type: 'json' };
 import { groupBy, isMapping, memoize, textAt, valueAt, type Path } from '../../model/collections.js';

@@ -1,4 +1,3 @@
-// Reads JSON as it streams, some items of a list at a time.
 import { BrokenText, countLines, MAX_NESTING, partCutter, TOO_DEEP } from './text-cursor.js';
 import type { TextCursor, TextPart } from './text-cursor.js';
 

@@ -1,4 +1,3 @@
-// What each kind's description means, as a plain object.
 import { groupBy, own } from '../../model/collections.js';
 import { isWorkloadKind, KINDS } from '../../model/kinds.js';
 import type { Kind } from '../../model/kube/index.js';

@@ -1,4 +1,3 @@
-// Pods that keep their room until the pod that needs it has started.
 import { groupBy, memoize, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';

@@ -1,4 +1,3 @@
-// The replay, held against what the scheduler last said.
 import type { NoFit, ReasonKind, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
 import { groupBy, isDefined, uniqueBy } from '../../model/collections.js';
 import { listing } from '../../model/edit.js';

@@ -1,4 +1,3 @@
-// Where a volume is or may be made, and where the nodes are by the same keys.
 import { memoize, own, unique } from '../../model/collections.js';
 import type { NodeSelector, Requirement, StorageClass } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';

@@ -1,4 +1,3 @@
-// From a debt to the components that may owe it, and to their pods.
 import { groupBy, memoize, present, sortBy, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';

@@ -1,4 +1,3 @@
-// What objects of many kinds have.
 import { isUsedAnnotation, maskAnnotation } from '../well-known.js';
 import {
   conditionStatus,

@@ -1,4 +1,3 @@
-// How long a pod waits for an allocated device to be ready.
 import type { Condition, DeviceAllocation, ResourceClaim } from '../../model/kube/index.js';
 import { deviceId } from './inventory.js';
 

@@ -1,4 +1,3 @@
-// Which of a node's devices would do for a request.
 import { memoize, memoizeByValue, sumOf } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceSelector, DeviceWish, ResourceSlice } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';

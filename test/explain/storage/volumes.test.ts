@@ -17,6 +17,7 @@ import {
 } from '../../support/volumes.js';
 import { codesFor, findingsFor, only } from '../volume-findings.js';
 
+const JUST_MADE = { metadata: { creationTimestamp: minutesAgo(0) } };
 const app = pod('app', mounting('data'));
 const [a, b] = [zonalNode('a', 'east-1'), zonalNode('b', 'east-2', { labels: { role: 'db' } })];
 const inZone = (zone, name = 'data') => bound(name, pinnedTo(DRIVER_ZONE, zone));
@@ -159,7 +160,7 @@ describe('a static volume', () => {
 
   test('needs no StorageClass behind its class name', () => {
     expect(only('NoMatchingVolume', [app, a, claim(), volume('pv-1', { size: '9Gi' })]).text).toContain('1Gi less');
-    expect(only('ProvisioningInProgress', [app, a, claim(), volume('pv-1')]).waitHelps).toBe(true);
+    expect(only('ProvisioningInProgress', [app, a, claim('data', JUST_MADE), volume('pv-1')]).waitHelps).toBe(true);
   });
 
   test('that is Released says whose data it holds', () => {

@@ -1,14 +1,15 @@
 import { expect, test } from '@jest/globals';
 import { findLosses, nameOfLoss, runningWorkloads } from '../../src/audit/losses.js';
 import { forecast } from '../../src/drain/forecast.js';
+import { ZONE } from '../../src/model/well-known.js';
 import { podsToEvict } from '../../src/simulate/drain.js';
 import { apart, running } from '../drain/support.js';
-import { object, snapshotOf } from '../support/builders.js';
+import { object, pod, snapshotOf } from '../support/builders.js';
 import { auditOf, zoned } from './support.js';
 
 const NAMES = Array.from({ length: 8 }, (_, index) => `${'ab'[index % 2]}${index}`);
 
-test.each(['500m', '1500m', '1900m', '3'])('skipping other orders loses no finding, with pods of %s CPU', (cpu) => {
+test.each(['500m', '1500m', '1900m', '3'])('skipping replays loses no finding, with pods of %s CPU', (cpu) => {
   const snapshot = snapshotOf([
     ...zoned(NAMES),
     ...running('web', cpu, NAMES.slice(0, 7)),
@@ -41,4 +42,10 @@ test('a Pending sibling that fits does not hide that replacements are refused', 
   const web = running('web', '1', [NAMES[0], undefined], { serviceAccountName: 'gone' });
   const { of } = await auditOf([zoned(NAMES), web, object('ServiceAccount', 'other')]);
   expect(of('restart')).toMatchObject([{ stuck: ['shop/Deployment/web'] }]);
+});
+
+test('a Pending pod that would shut a restarted workload out of the only zone is counted', async () => {
+  const oneZone = zoned(NAMES.filter((name) => name.startsWith('a')));
+  const { of } = await auditOf([oneZone, running('web', '100m', ['a0']), pod('rival', apart('web', ZONE))]);
+  expect(of('restart')).toMatchObject([{ names: ['shop/Deployment/web'] }]);
 });
