@@ -1,6 +1,5 @@
 // Every command that changes anything is spelled here.
 import { join } from 'shlex';
-import type { Operation } from 'fast-json-patch';
 import { present, type Some } from '../../model/collections.js';
 import type { Edit, EditOf, KubectlCall, NamedObject, NodeSet, Spelling } from '../../model/edit.js';
 import { isWorkloadKind } from '../../model/kinds.js';

@@ -1,5 +1,4 @@
 // How a patch is written so that it is safe to paste late or twice: with tests of what it expects, or in a shorter form.
-import { join } from 'shlex';
 import type { Operation } from 'fast-json-patch';
 import { groupBy, isMapping, unique, uniqueBy, valueAt, type Path } from '../../model/collections.js';
 import { isWorkloadKind } from '../../model/kinds.js';
