@@ -106,9 +106,10 @@ export function refuseIfTooLarge(input: Input, size: number): void {
 /** An input as text that ends with a newline. It is UTF-8 unless a byte-order mark says otherwise. */
 export async function* textOf(input: Input): AsyncGenerator<string> {
   refuseIfTooLarge(input, input.size);
+  const bytes = Readable.from(input.open(), { objectMode: false });
   const decoder = new DecodeStream({ transportLayerEncodingLabel: 'utf-8' });
   // An error reaches the reader through the stream itself.
-  const text: AsyncIterable<string> = pipeline(Readable.from(input.open()), decoder, () => undefined);
+  const text: AsyncIterable<string> = pipeline(bytes, decoder, () => undefined);
   let size = 0;
   try {
     for await (const chunk of text) {
