@@ -77,9 +77,10 @@ export function driverNotOnNodes(driver: string, names: string[], result: string
   const plugins = nodePluginsOf(driver, snapshot);
   const plugin = plugins.find(({ spec }) => node && selectsNode(spec.template, node)) ?? plugins[0];
   const nodes = names.flatMap((name) => snapshot.node(name) ?? []);
+  const witness = snapshot.knows('CSINode') ? 'CSINode' : 'kubelet';
   return DRIVER_CAUSES.CSIDriverNotOnNode({
     headline: `the CSI driver ${driver} does not run on ${where}`,
-    message: `The CSINode of ${where} does not list ${driver}, so ${result}.`,
+    message: `The ${witness} of ${where} does not list ${driver}, so ${result}.`,
     culprit: `CSIDriver/${driver}`,
     debt: node && { role: 'node plugin', program: driver, nodes: [node.name] },
     advice: { title: `have an administrator run the node plugin of ${driver} on ${where}`, lastResort: true },

@@ -144,6 +144,8 @@ describe('a failed attach or mount', () => {
     );
     expect(codesFor([app, bareNode('a', 'east-1'), bound(), said])).toEqual(['CSIDriverNotOnNode']);
     expect(codesFor([app, nodes, bound(), said])).toEqual(['VolumeMountFailed']);
+    const unread = only('CSIDriverNotOnNode', [app, node('a'), bound(), said], { unread: ['CSINode'] });
+    expect(unread.message).toContain(`The kubelet of a does not list ${DRIVER}`);
   });
 
   test("of a hostPath is the pod's to mend", () => {
