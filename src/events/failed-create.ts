@@ -51,6 +51,8 @@ export function quotaAmounts({ detail }: AdmissionRefusal, list: 'requested' | '
   return new Map([...amounts.matchAll(/([^,=]+)=([^,]+)/g)].map(([, key = '', amount = '']) => [key, amount]));
 }
 
+export const citedBounds = (text: string): string[] => text.match(/(?<= per \w+ is )[\d.]*\d[a-zA-Z]*/g) ?? [];
+
 export const unspecifiedKeys = (detail: string): string[] => detail.replace(/ for: [^;]*/g, '').split(/[;,] ?/);
 
 /** Splits at the commas that are outside brackets. */

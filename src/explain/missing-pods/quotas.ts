@@ -1,11 +1,12 @@
 // Why a ResourceQuota or a LimitRange refuses a pod. Each headline reads on from "no pod can be created, because".
-import { quotaAmounts, unspecifiedKeys } from '../../events/failed-create.js';
+import { citedBounds, quotaAmounts, unspecifiedKeys } from '../../events/failed-create.js';
 import { own } from '../../model/collections.js';
 import { COST, type Proposal } from '../../model/edit.js';
 import { namesOf } from '../../model/kinds.js';
+import type { LimitRangeItem } from '../../model/kube/index.js';
 import { podsOf, templateOf } from '../../model/owners.js';
 import { count, listOf } from '../../model/prose.js';
-import { amountOf, describeAmount, formatQuantity } from '../../model/quantity.js';
+import { amountOf, describeAmount, formatQuantity, milli } from '../../model/quantity.js';
 import { resourceOf } from '../../simulate/quota.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { says } from '../wording.js';
@@ -118,12 +119,17 @@ spec:
   });
 }
 
+const boundsOf = ({ min, max, maxLimitRequestRatio }: LimitRangeItem): string[] =>
+  [min, max, maxLimitRequestRatio].flatMap((bounds) => Object.values(bounds ?? {}));
+
 export function outsideLimitRange({ by, name: resource, text, namespace, source, snapshot }: RefusedWorkload): Finding {
   const ranges = snapshot.list('LimitRange', namespace);
   const refusal = { culprit: `LimitRange/${namespace}`, evidence: says('The API server', text) };
-  if (by === 'limitRange' && ranges.length === 0 && snapshot.knows('LimitRange', namespace)) {
-    const headline = `a LimitRange refused them, and namespace ${namespace} has none now`;
-    return CAUSES.LimitRangeViolated({ ...refusal, headline, waitHelps: true }).adding(LIFTED);
+  const bounds = ranges.flatMap(({ spec }) => spec?.limits ?? []).flatMap(boundsOf);
+  const isStillSet = citedBounds(text).some((cited) => bounds.some((bound) => milli(bound) === milli(cited)));
+  if (by === 'limitRange' && !isStillSet && snapshot.knows('LimitRange', namespace)) {
+    const headline = `a LimitRange refused them, and namespace ${namespace} has ${bounds.length > 0 ? 'other bounds' : 'none'} now`;
+    return CAUSES.LimitRangeViolated({ ...refusal, headline, waitHelps: bounds.length === 0 || null }).adding(LIFTED);
   }
   const violated = (headline: string, advice: Proposal) => CAUSES.LimitRangeViolated({ ...refusal, headline, advice });
   if (by === 'limitRange') {

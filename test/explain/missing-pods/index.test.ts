@@ -117,6 +117,9 @@ describe('a refusal whose reason has gone since the controller last tried', () =
   const enforcing = (level) =>
     object('Namespace', 'shop', { metadata: { labels: { 'pod-security.kubernetes.io/enforce': level } } });
   const webhooks = [{ name: 'inject.example.com', failurePolicy: 'Ignore' }];
+  const OVER_MAXIMUM = forbidden('[maximum cpu usage per Container is 1, but limit is 2]');
+  const NO_LIMIT = forbidden('maximum cpu usage per Pod is 500m.  No limit is specified');
+  const maximum = (cpu) => object('LimitRange', 'sizes', { spec: { limits: [{ type: 'Container', max: { cpu } }] } });
   const podsOnly = { status: { hard: { pods: '9' }, used: { pods: '1' } } };
 
   test.each([
@@ -126,7 +129,10 @@ describe('a refusal whose reason has gone since the controller last tried', () =
     ['which its pods violate', false, SECURITY, [enforcing('restricted')]],
     ['has room now', true, QUOTA, [object('ResourceQuota', 'team', podsOnly)]],
     ['has no such ResourceQuota now', null, QUOTA, []],
-    ['has none now', true, forbidden('[maximum cpu usage per Container is 1, but limit is 2]'), []],
+    ['has none now', true, OVER_MAXIMUM, []],
+    ['has other bounds now', null, OVER_MAXIMUM, [maximum('2')]],
+    ['outside the bounds of LimitRange sizes', false, OVER_MAXIMUM, [maximum('1000m')]],
+    ['outside the bounds of LimitRange sizes', false, NO_LIMIT, [maximum('500m')]],
     [
       'lets pods past now',
       true,
