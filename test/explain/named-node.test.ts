@@ -41,9 +41,6 @@ test('unchecked rules are not passed off as permission', () => {
   expect(focusOn('worker', pod('web'), nodes, { unread: ['Pod'] }).summary).toMatch(/some could not be checked/);
 });
 
-test('a node that does not exist is an error, and one that could not be read is not', () => {
-  expect(() => focusOn('wroker', pod('web'), nodes)).toThrow(
-    expect.objectContaining({ nextStep: 'Did you mean worker?' }),
-  );
+test('a node that could not be read is not judged', () => {
   expect(focusOn('worker', pod('web'), [], { unread: ['Node'] }).summary).toMatch(/could not be read/);
 });

@@ -59,6 +59,15 @@ test.each([
   ['a failed save', () => diagnose({ from: [TAINT], save: scratch.path('no/such/folder.json') }), Failure],
 ])('rejects for %s', (_, ask, kind) => expect(ask()).rejects.toBeInstanceOf(kind));
 
+test('a mistyped node is an error that names the nearest', async () => {
+  const [{ nodes }] = (await diagnose({ from: [TAINT], allNamespaces: true })).pods;
+  const [meant, typed] = [nodes[0].name, `${nodes[0].name}x`];
+  await expect(diagnose({ from: [TAINT], allNamespaces: true, node: typed })).rejects.toMatchObject({
+    message: `Node ${typed} was not found.`,
+    nextStep: expect.stringContaining(meant),
+  });
+});
+
 test('an abort stops the reading of a dump, and nothing is saved', async () => {
   const [stop, reason, save] = [new AbortController(), new Error('enough'), scratch.path('aborted.json')];
   const asked = diagnose({ from: [TAINT], save, signal: stop.signal });

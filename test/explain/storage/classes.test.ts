@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { workingClasses } from '../../../src/explain/storage/node-plugin.js';
 import { ANNOTATION } from '../../../src/model/well-known.js';
-import { node, pod, snapshotOf } from '../../support/builders.js';
+import { minutesAgo, node, pod, snapshotOf } from '../../support/builders.js';
 import { event } from '../../support/said.js';
 import {
   allowing,
@@ -35,10 +35,12 @@ describe('a claim without a class', () => {
   });
 
   test.each([
-    ['v1.34.3', true],
-    ['v1.25.3', undefined],
-  ])('beside a default on %s has waitHelps %s', (version, waitHelps) => {
-    const objects = [app, east, classless, storageClass('fast', { annotations: DEFAULT_CLASS })];
+    ['v1.34.3', 1, true],
+    ['v1.34.3', 60, null],
+    ['v1.25.3', 1, undefined],
+  ])('beside a default on %s, after %d minutes, has waitHelps %s', (version, minutes, waitHelps) => {
+    const made = claim('data', { storageClassName: undefined, metadata: { creationTimestamp: minutesAgo(minutes) } });
+    const objects = [app, east, made, storageClass('fast', { annotations: DEFAULT_CLASS })];
     expect(only('ClaimHasNoClass', objects, { version }).waitHelps).toBe(waitHelps);
   });
 
