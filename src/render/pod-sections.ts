@@ -100,7 +100,8 @@ function stateOf(pod: PodReport, report: Report): string {
   if (pod.verdict === 'running') return 'is not Pending';
   if (pod.node && pod.verdict === 'blocked') return 'is not ready';
   const age = ageOf(pod.pendingSince, report);
-  return age ? `has been Pending for ${age}` : 'is Pending';
+  if (age) return `has been Pending for ${age}`;
+  return pod.node && pod.verdict === 'unknown' ? 'may be Pending' : 'is Pending';
 }
 
 function headline(pod: PodReport, report: Report): Block {

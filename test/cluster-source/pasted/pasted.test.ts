@@ -306,7 +306,9 @@ test.each([
 
 test.each(['Terminating', 'Unknown'])('a pod that is listed as %s is not said to run', async (status) => {
   const table = `NAME    READY   ${'STATUS'.padEnd(30)}RESTARTS   AGE\nweb-0   0/1     ${status.padEnd(30)}0          5m\n`;
-  expect((await ask(table, 'web-0')).pods).toMatchObject([{ verdict: 'unknown' }]);
+  const report = await ask(table, 'web-0');
+  expect(report.pods).toMatchObject([{ verdict: 'unknown' }]);
+  expect(render(report)).toContain('web-0 may be Pending');
 });
 
 test("another kind's description is no pod, though it has containers", async () => {
