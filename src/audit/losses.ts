@@ -26,6 +26,7 @@ import {
   isSimulated,
   isTerminating,
   lacksNode,
+  priorityOf,
   requiredTerms,
 } from '../model/pods.js';
 import { count } from '../model/prose.js';
@@ -72,7 +73,7 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
 
 /**
  * On how many of today's nodes the pod's replacement would fit. None unless a replay makes it without any doubt, and it
- * needs nothing but room, and takes no more of a quota than this one gives back.
+ * needs nothing but room. Under a quota it matters what each replica gives back, and they may differ.
  */
 function plainRoom(pod: Pod, snapshot: Snapshot): number {
   const id = workloadId(pod, snapshot);
@@ -83,18 +84,17 @@ function plainRoom(pod: Pod, snapshot: Snapshot): number {
   const { doubt, obstacle, attempt, unchecked } = run.progress.get(id) ?? {};
   const next = run.tried.find((each) => isSimulated(each) && controllerKey(each) === controllerKey(pod));
   if (!next || (doubt ?? obstacle ?? attempt?.refusal ?? unchecked)) return 0;
-  const quotaUse = (each: Snapshot) => String(quotaLines(podCharge(next, each), each).map(({ used }) => used));
-  const isPlain =
-    isNodeLocal(next, snapshot) && !gangOf(next, snapshot) && quotaUse(run.snapshot) === quotaUse(snapshot);
-  return isPlain ? roomFor(next, snapshot, MOST_PLAIN) : 0;
+  const isCharged = quotaLines(podCharge(next, snapshot), snapshot).length > 0;
+  return isNodeLocal(next, snapshot) && !gangOf(next, snapshot) && !isCharged ? roomFor(next, snapshot, MOST_PLAIN) : 0;
 }
 
 /** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
 function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Set<Maintenance> {
   const pending = snapshot.list('Pod').filter(lacksNode);
-  // A Pending pod can fill one node, unless it repels others from a whole domain.
+  // A Pending pod can fill one node, unless it repels others from a whole domain, or may preempt them.
   const repelsWidely = (pod: Pod) => requiredTerms(pod, 'podAntiAffinity').some((it) => it.topologyKey !== HOSTNAME);
-  const rivals = pending.some(repelsWidely) ? Infinity : pending.length;
+  const outranks = (pod: Pod) => snapshot.nodes.some(({ tenancy }) => tenancy.lowestPriority < priorityOf(pod));
+  const rivals = pending.some((pod) => repelsWidely(pod) || outranks(pod)) ? Infinity : pending.length;
   const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot), controllerKey);
   const isPlain = ({ evicted, nodes }: Maintenance): boolean => {
     const needed = evicted.length + nodes.length + rivals;
