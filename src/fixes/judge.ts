@@ -13,7 +13,7 @@ import { controllerOf, DEFAULT_SCHEDULER, isPlaced, isSimulated, schedulerOf } f
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { claimsOf, classNameOf, waitsForConsumer } from '../model/storage.js';
+import { claimsOf, classOf, waitsForConsumer } from '../model/storage.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/supply.js';
@@ -136,7 +136,7 @@ function coversEveryZone(storageClass: StorageClass, nodes: readonly NodeInfo[],
 /** What may still go wrong on the nodes where the replay has the pod land. */
 function* landingDoubts({ pod, snapshot }: EditedPod, nodes: readonly NodeInfo[]): Generator<string> {
   for (const claim of claimsOf(pod, snapshot)) {
-    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const storageClass = classOf(claim, snapshot);
     if (!storageClass || waitsForConsumer(storageClass) || !awaitsNewVolume(claim, snapshot)) continue;
     if (!coversEveryZone(storageClass, nodes, snapshot))
       yield `class ${storageClass.metadata.name} makes the volume at once, maybe in a zone where the pod has no node`;

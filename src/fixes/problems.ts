@@ -8,7 +8,7 @@ import { groupBy, own, sortBy } from '../model/collections.js';
 import type { Labels, PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
-import { claimsOf, classNameOf } from '../model/storage.js';
+import { claimsOf, classOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
@@ -40,7 +40,7 @@ function holdsOn({ pod, snapshot }: EditedPod, findings: readonly Finding[]): Pr
     holds.push({ reason: 'noSuchScheduler', meant: absence.meant });
   const faulty = findings.filter(({ traits }) => traits.provisionerFault).map(({ culprit }) => culprit);
   for (const claim of claimsOf(pod, snapshot)) {
-    const storageClass = snapshot.get('StorageClass', classNameOf(claim) ?? '');
+    const storageClass = classOf(claim, snapshot);
     if (!storageClass || !awaitsNewVolume(claim, snapshot)) continue;
     const makers = [culpritOf(storageClass), `CSIDriver/${csiDriverOf(storageClass.provisioner)}`];
     if (makers.some((maker) => faulty.includes(maker))) holds.push({ reason: 'provisionerFails', claim });

@@ -68,9 +68,11 @@ export const claimNameOf = (pod: Pod, volume: Volume): string | undefined =>
 export const claimNamesOf = (pod: Pod): string[] =>
   (pod.spec.volumes ?? []).flatMap((volume) => claimNameOf(pod, volume) ?? []);
 
+/** A pod that has a node and has started needs no diagnosis: it matters only for what it holds. */
+export const canBeSlim = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
+
 /** Whether only what a started pod means to others was kept. The API server requires an image, so only such a pod has none. */
-export const isSlim = (pod: Pod): boolean =>
-  Boolean(pod.spec.nodeName) && !isPending(pod) && pod.spec.containers[0]?.image === undefined;
+export const isSlim = (pod: Pod): boolean => canBeSlim(pod) && pod.spec.containers[0]?.image === undefined;
 
 const hasOwnClaims = ({ spec }: Pod): boolean =>
   (spec.volumes ?? []).some((volume) => volume.ephemeral) ||
@@ -119,7 +121,8 @@ export const isSimulated = ({ metadata }: { metadata: ObjectMeta }): boolean =>
 export const writtenRequest = ({ resources }: Container, resource: string): string | undefined =>
   own(resources?.requests, resource) ?? own(resources?.limits, resource);
 
+export const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const NO_TERMS: readonly PodAffinityTerm[] = [];
 
 export const requiredTerms = (pod: Pod, kind: 'podAffinity' | 'podAntiAffinity'): readonly PodAffinityTerm[] =>
-  pod.spec.affinity?.[kind]?.requiredDuringSchedulingIgnoredDuringExecution ?? NO_TERMS;
+  pod.spec.affinity?.[kind]?.[REQUIRED] ?? NO_TERMS;

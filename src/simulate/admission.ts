@@ -13,7 +13,7 @@ import type {
   Requirement,
   Toleration,
 } from '../model/kube/index.js';
-import { asSimulated, DEFAULT_SCHEDULER } from '../model/pods.js';
+import { asSimulated, DEFAULT_SCHEDULER, REQUIRED } from '../model/pods.js';
 import { formatQuantity } from '../model/quantity.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -92,8 +92,7 @@ type Rewrite = <T extends Keyed>(term: T) => T;
 function rewriteTerms(spec: PodSpec, inAffinity: Rewrite, inSpread: Rewrite): PodSpec {
   const rewritten = (terms: PodAffinity | undefined): PodAffinity | undefined =>
     terms && {
-      requiredDuringSchedulingIgnoredDuringExecution:
-        terms.requiredDuringSchedulingIgnoredDuringExecution?.map(inAffinity),
+      [REQUIRED]: terms[REQUIRED]?.map(inAffinity),
       preferredDuringSchedulingIgnoredDuringExecution: terms.preferredDuringSchedulingIgnoredDuringExecution?.map(
         (preference) => ({ ...preference, podAffinityTerm: inAffinity(preference.podAffinityTerm) }),
       ),

@@ -2,20 +2,19 @@
 import { isDefined } from '../model/collections.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, Volume } from '../model/kube/index.js';
-import { schedulingShape } from '../model/pods.js';
+import { REQUIRED, schedulingShape } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { prepareFilters, reserve, type PreparedFilters } from '../predicates/index.js';
 
 /** Whether another pod's arrival can open a node to it. */
 export const gainsByPlacements = ({ spec: { affinity, topologySpreadConstraints = [] } }: Pod): boolean =>
-  affinity?.podAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined ||
+  affinity?.podAffinity?.[REQUIRED] !== undefined ||
   topologySpreadConstraints.some(({ whenUnsatisfiable }) => whenUnsatisfiable === 'DoNotSchedule');
 
 /** Whether pods on one node can decide its fate on another. */
 export const hasTopologyRules = (pod: Pod): boolean =>
-  gainsByPlacements(pod) ||
-  pod.spec.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution !== undefined;
+  gainsByPlacements(pod) || pod.spec.affinity?.podAntiAffinity?.[REQUIRED] !== undefined;
 
 const isOnAnyNode = ({ hostPath, emptyDir, configMap, secret, image, ...rest }: Volume): boolean =>
   Boolean(hostPath ?? emptyDir ?? configMap ?? secret ?? image) || Object.keys(rest).length === 1;

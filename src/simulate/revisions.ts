@@ -113,11 +113,8 @@ export function revisionWith(edited: Workload, snapshot: Snapshot): Revision | u
   );
 }
 
-const asStored = ({ resources, ...rest }: Container): object => ({
-  ...rest,
-  requests: amountsIn(resources?.requests),
-  limits: amountsIn(resources?.limits),
-});
+export const sizeOf = ({ resources }: Container) => [amountsIn(resources?.requests), amountsIn(resources?.limits)];
+const asStored = (container: Container): object => ({ ...container, resources: sizeOf(container) });
 
 export interface RolloutBudget {
   maxSurge: number;

@@ -11,10 +11,10 @@ import type { Snapshot } from '../model/snapshot.js';
 import { unmergeLabelKeys } from './admission.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { likeNeighbour } from './platform.js';
-import { isOutdated } from './revisions.js';
+import { isOutdated, sizeOf } from './revisions.js';
 
-const sameResources = ({ resources: a }: Container, { resources: b }: Container): boolean =>
-  isSame(amountsIn(a?.requests), amountsIn(b?.requests)) && isSame(amountsIn(a?.limits), amountsIn(b?.limits));
+const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
+const sameResources = (a: Container, b: Container): boolean => isSame(sizeOf(a), sizeOf(b));
 
 /** A value as the live pod has it, as its template explains it, and as the edited template would give it. */
 interface FieldValues<T> {
@@ -26,7 +26,6 @@ interface FieldValues<T> {
 const UNPREDICTABLE = Symbol('unpredictable');
 
 function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<readonly Container[] | undefined>) {
-  const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
   const merged = live.filter(({ name }) => !named(expected, name) && !named(next, name));
   for (const container of next) {
     const [was, is] = [named(expected, container.name), named(live, container.name)];
@@ -109,9 +108,14 @@ function asAdmitted({ metadata: { creationTimestamp = '~', namespace = '' } }: P
   return snapshot.with({ remove: home?.metadata.annotations ? [...later, home] : later });
 }
 
+/** What a pod was resized to in place does not tell whether the next one starts at that size, or at the template's. */
+const mayBeResized = ({ metadata, spec }: Pod, expected: PodSpec): boolean =>
+  Boolean(spec.nodeName && (metadata.generation ?? 1) > 1) &&
+  containersOf(spec).some((it) => !sameResources(it, named(containersOf(expected), it.name) ?? it));
+
 /**
  * The pod that `workload` would make in the cluster `after`, in place of `live`, which was made from the template of
- * `maker` in the cluster `before`. It keeps the live pod's name. Undefined if a webhook's part in it cannot be foreseen.
+ * `maker` in the cluster `before`. It keeps the live pod's name. Undefined if a webhook's part or a resize leaves it open.
  */
 export function successorOf(
   live: Pod,
@@ -126,12 +130,13 @@ export function successorOf(
   const whole = isSlim(live) ? filledIn(live.spec, expected.spec) : live.spec;
   // An outdated member's template is gone, so only containers that no template names can be put down to a webhook.
   const containers = whole.containers.filter(({ name }) => next.spec.containers.some((each) => each.name === name));
+  const explained = unmergeLabelKeys(isOutdated(live, maker) ? { ...whole, containers } : expected.spec);
   const spec = withWebhookChanges({
     live: unmergeLabelKeys(whole),
-    expected: unmergeLabelKeys(isOutdated(live, maker) ? { ...whole, containers } : expected.spec),
+    expected: explained,
     next: unmergeLabelKeys(next.spec),
   });
-  if (!spec) return undefined;
+  if (!spec || mayBeResized({ ...live, spec: whole }, explained)) return undefined;
   const added = Object.entries(live.metadata.labels ?? {}).filter(
     ([key]) => expected.metadata.labels?.[key] === undefined,
   );
@@ -154,6 +159,7 @@ export function nextPodOf(controller: Workload, before: Snapshot, after: Snapsho
     (known && workloadPods(known, before).toReversed()) ?? [],
     (pod) => Number(controllerOf(pod)?.name !== controller.metadata.name),
     (pod) => Number(isSlim(pod)),
+    ({ metadata }) => metadata.generation ?? 1,
     ({ metadata }) => -(Date.parse(metadata.creationTimestamp ?? '') || before.now),
   );
   const maker = sample && ownersOf(sample, before).chain[0];
@@ -167,8 +173,7 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
   const containers = containersOf(spec).map(({ name, image, resources, ports = [] }) => ({
     name,
     image,
-    requests: amountsIn(resources?.requests),
-    limits: amountsIn(resources?.limits),
+    size: sizeOf({ name, resources }),
     ports: ports.map(({ containerPort, hostPort }) => [containerPort, spec.hostNetwork ? containerPort : hostPort]),
   }));
   const labels = Object.entries(metadata?.labels ?? {}).filter(

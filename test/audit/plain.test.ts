@@ -49,3 +49,39 @@ test('a Pending pod that would shut a restarted workload out of the only zone is
   const { of } = await auditOf([oneZone, running('web', '100m', ['a0']), pod('rival', apart('web', ZONE))]);
   expect(of('restart')).toMatchObject([{ names: ['shop/Deployment/web'] }]);
 });
+
+test('a Pending pod that would preempt once a restart frees room is counted', async () => {
+  const high = { priorityClassName: 'high', priority: 1000 };
+  const { of } = await auditOf([
+    zoned(['a0']),
+    zoned(NAMES.slice(1), { allocatable: { cpu: '2' } }),
+    object('PriorityClass', 'high', { value: 1000 }),
+    running('web', '2', ['a0'], high),
+    running('low', '2', ['a0'], { nodeSelector: { 'kubernetes.io/hostname': 'a0' } }),
+    running('big', '3', [undefined], high),
+  ]);
+  expect(of('restart').flatMap(({ names }) => names)).toContain('shop/Deployment/web');
+});
+
+/** Three replicas of a template that asks for 1 CPU, of which those `at` these places were resized in place. */
+function shrunk(...at) {
+  const web = JSON.parse(JSON.stringify(running('web', '1', NAMES.slice(0, 3))));
+  const pods = web.filter(({ kind }) => kind === 'Pod');
+  for (const { metadata, spec } of at.map((place) => pods[place])) {
+    metadata.generation = 2;
+    spec.containers[0].resources.requests.cpu = '100m';
+  }
+  const [hard, used] = [{ 'requests.cpu': '2500m' }, { 'requests.cpu': `${3000 - 900 * at.length}m` }];
+  return [zoned(NAMES), web, object('ResourceQuota', 'team', { spec: { hard }, status: { hard, used } })];
+}
+
+test.each([[[0]], [[1]], [[2]], [[0, 1]], [[1, 2]]])(
+  'replicas shrunk in place at %j come back at full size',
+  async (at) => {
+    expect((await auditOf(shrunk(...at))).of('restart')).toMatchObject([{ stuck: ['shop/Deployment/web'] }]);
+  },
+);
+
+test('a workload whose pods were all resized in place is unchecked', async () => {
+  expect(await auditOf(shrunk(0, 1, 2))).toMatchObject({ code: 3, text: expect.stringMatching(/unchecked/i) });
+});

@@ -4,11 +4,10 @@ import { maskCredentials } from '../../model/credentials.js';
 import { OWNED_FIELDS } from '../../model/history.js';
 import { isWorkloadKind, withAnnotations, WORKLOAD_KINDS } from '../../model/kinds.js';
 import type { Kind, KubeObject, Labels, PodTemplate } from '../../model/kube/index.js';
-import { isSlim } from '../../model/pods.js';
+import { canBeSlim, isSlim } from '../../model/pods.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import { templateDigest, unreadDigests } from './digests.js';
 import { addSpecNotes, initHosts, registeredDriver, rolesOf } from './pod-notes.js';
-import { canBeSlim } from './slim.js';
 
 const WITH_FIELD_OWNERS = new Set(['Node', 'Deployment', 'StatefulSet', 'DaemonSet', 'LimitRange', 'ResourceQuota']);
 

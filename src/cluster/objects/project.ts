@@ -4,8 +4,9 @@ import type { Kind, KubeObject } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { SCHEMAS } from '../../model/kube/schemas.js';
 import { InvalidField, validate } from '../../model/kube/values.js';
+import { canBeSlim } from '../../model/pods.js';
 import { withNotes } from './notes.js';
-import { canBeSlim, shareWithReplicas, slimmed, STARTED_POD } from './slim.js';
+import { shareWithReplicas, slimmed, STARTED_POD } from './slim.js';
 
 /**
  * `slim` keeps of a started pod only what it means to other pods. Every other object is always whole. What is `saved`

@@ -4,10 +4,7 @@ import type { Container, ContainerStatus, Pod, PodStatus } from '../../model/kub
 import { METADATA } from '../../model/kube/meta.js';
 import { DISK_SOURCES, POD_SCHEMA } from '../../model/kube/pod.js';
 import { list, mapped, mappingOf, type Schema } from '../../model/kube/values.js';
-import { DEFAULT_SCHEDULER, isPending } from '../../model/pods.js';
-
-/** A pod that has a node and has started needs no diagnosis: it matters only for what it holds. */
-export const canBeSlim = (pod: Pod): boolean => Boolean(pod.spec.nodeName) && !isPending(pod);
+import { canBeSlim, DEFAULT_SCHEDULER, REQUIRED } from '../../model/pods.js';
 
 /** Which part of a value, or of each item of a list, is kept. One that names no field keeps them all. */
 type Portion<T> = T extends readonly (infer Item)[]
@@ -35,7 +32,6 @@ function narrowed(schema: Schema, portion: AnyPortion): Schema {
 }
 
 const namesIn = <T extends object>(fields: T) => Object.keys(fields) as (keyof T)[];
-const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const RESOURCE_FIELDS = ['resources', 'overhead', 'resourceClaims'] as const;
 
 const CONTAINER: Portion<Container> = {
@@ -51,10 +47,7 @@ const CONTAINER_STATUS: Portion<ContainerStatus> = {
 };
 
 const KEPT: Portion<Pod> = {
-  metadata: {
-    whole: namesIn(METADATA).filter((name) => name !== 'generation'),
-    ownerReferences: { if: ({ controller }) => controller },
-  },
+  metadata: { whole: namesIn(METADATA), ownerReferences: { if: ({ controller }) => controller } },
   spec: {
     whole: ['nodeName', 'nodeSelector', 'priority', 'hostNetwork', 'schedulingGroup', ...RESOURCE_FIELDS],
     containers: CONTAINER,

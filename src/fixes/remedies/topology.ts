@@ -4,7 +4,7 @@ import { COST, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Labels, Pod, PodAffinityTerm, PodSpec, SpreadConstraint } from '../../model/kube/index.js';
 import { appendAt, removeAt, removeIfSet, setAt } from '../../model/patch.js';
-import { isPlaced } from '../../model/pods.js';
+import { isPlaced, REQUIRED } from '../../model/pods.js';
 import { isTypoOf, nearNames } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import type { Snapshot } from '../../model/snapshot.js';
@@ -17,7 +17,6 @@ import { strategySteps } from './room.js';
 
 type Side = 'podAffinity' | 'podAntiAffinity';
 
-const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const REVISION_KEY = 'pod-template-hash';
 const COMPANIONS_TRIED = 3;
 
