@@ -121,6 +121,21 @@ describeCluster('--drain', (cluster) => {
     await expectToFinish(forecast, 2);
   });
 
+  test('a pod that was shrunk in place is not promised a node that its replacement does not fit', async () => {
+    await stage(1, nodes('a'), web(1, '3'));
+    await cluster.create(node('b', { allocatable: { cpu: '1' } }));
+    const [{ metadata }] = await cluster.pods('app=web');
+    const patch = JSON.stringify([{ op: 'replace', path: '/spec/containers/0/resources/requests/cpu', value: '100m' }]);
+    const resize = ['-n', 'shop', 'patch', 'pod', metadata.name, '--subresource=resize', '--type=json', '-p', patch];
+    const canResize = cluster.minor >= 33;
+    expect((await cluster.kubectl(resize)).code === 0).toBe(canResize);
+
+    const { code } = await cluster.plugin(['--drain', 'a']);
+    expect(code).toBe(canResize ? 3 : 1);
+    expect(await cluster.kubectl(['drain', 'a', '--timeout=30s'])).toMatchObject({ code: 0 });
+    await cluster.refusedPod('app=web');
+  });
+
   test('without the right to read budgets it cannot tell', async () => {
     await stage(1, nodes('a', 'b'), web(1, '1'));
     const rules = [{ apiGroups: ['', 'apps'], resources: ['*'], verbs: ['get', 'list'] }];
