@@ -99,8 +99,8 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   const [id, stuck, { attempt }] = [idOf(progress.workload), caseFor(shortfall, member), progress];
   if (stuck) {
     const inquiry = inquire(stuck, undefined, loss?.workload ? undefined : []);
-    const { ranked } = waysOutOf(inquiry, spelling, false);
-    const proposals = ranked.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
+    const harmless = waysOutOf(inquiry, spelling, false).ranked.filter(({ proof }) => !proof?.harm.displaces.length);
+    const proposals = harmless.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
     return { id, proposals, changes: inquiry.changes };
   }
   const workload = attempt?.refusal && ownersOf(attempt.pod, snapshot).top;

@@ -82,6 +82,13 @@ describe('a lost node or zone', () => {
     expect(loss.remedies).toMatchObject([{ proven: true, nodes: [{ count: 1 }], covers: loss.names }]);
   });
 
+  test('is not passed on to another workload by a remedy', async () => {
+    const servers = zoned(['a1', 'a2'], { labels: { 'node-role.kubernetes.io/control-plane': 'true' } });
+    const cluster = [servers, object('PriorityClass', 'high', { value: 1000 }), running('web', '2', ['a1'])];
+    const { of } = await auditOf([...cluster, running('batch', '4', ['a2'])], { names: ['deploy/web'] });
+    expect(of('node')).toMatchObject([{ stuck: [WEB], remedies: [] }]);
+  });
+
   test('is never made up for in that zone', async () => {
     const [{ names, remedies }] = (await auditOf(full)).of('zone');
     expect(remedies.flatMap(({ covers }) => covers).sort()).toEqual(names);
