@@ -10,6 +10,7 @@ import { conditionOf, controllerOf, isReady } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
+import { wasRolledOut } from '../model/workload-status.js';
 import { fitsSomewhere } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
@@ -108,13 +109,6 @@ function wayBack(workload: Workload, latest: Revision, good: Revisions, culprits
   const title = `${isPaused ? 'resume it, and ' : ''}roll back to revision ${target.number}`;
   const keepsMore = notes.length > 0 && !isPaused && !unready && !isLossy;
   return { target, undo, reversals: [{ kind: 'rollBack', title, notes, edits: undo }, keepsMore && forward] };
-}
-
-/** Whether the present template once ran in full. The controllers keep that after its pods have gone. */
-function wasRolledOut(workload: Workload): boolean {
-  if (workload.kind === 'Deployment') return conditionOf(workload, 'Progressing')?.reason === 'NewReplicaSetAvailable';
-  const { currentRevision, updateRevision } = workload.kind === 'StatefulSet' ? (workload.status ?? {}) : {};
-  return updateRevision !== undefined && currentRevision === updateRevision;
 }
 
 const templateChange = (workload: Workload, message: string): Omit<Suspect, 'undo'> => ({

@@ -9,7 +9,7 @@ import type { RankedRejections } from '../explain/ranking.js';
 import { findWaysOut, wantsNewNodes, type WaysOut } from '../fixes/index.js';
 import { lastingHolds } from '../fixes/judge.js';
 import type { StuckWorkload } from '../fixes/plan.js';
-import { mayGoTo } from '../fixes/problems.js';
+import { nodesAllowed } from '../fixes/problems.js';
 import { shortlist } from '../fixes/ranking.js';
 import { findFocusFixes } from '../fixes/search.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
@@ -21,7 +21,7 @@ import { isPending } from '../model/pods.js';
 import { isStuck, type Cause, type PodReport } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
-import { fits, type NodeVerdict } from '../predicates/blockers.js';
+import { fits } from '../predicates/blockers.js';
 import type { Scope } from './query.js';
 
 /** What the user asked, as far as one entry goes. */
@@ -81,7 +81,7 @@ export function inquire(stuck: Case, shared?: RankedRejections, changes?: readon
   const releases = blameComponents(explanation.findings[0]?.tiedPods ?? [], snapshot);
   if (releases.length > 0 || !isShutOut(stuck, explanation) || !snapshot.knows('Pod'))
     return { stuck, explanation, changes: releases };
-  const isUsable = ({ node }: NodeVerdict): boolean => mayGoTo(node, stuck, explanation);
+  const isUsable = nodesAllowed(stuck, explanation);
   changes ??= blame(pod, verdicts.every(isUsable) ? verdicts : verdicts.filter(isUsable), snapshot);
   return { stuck, explanation, changes };
 }

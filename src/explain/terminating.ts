@@ -9,6 +9,8 @@ import { eventsOf, type Need, type Snapshot } from '../model/snapshot.js';
 import { OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known.js';
 import { attachmentHolder } from '../simulate/binder.js';
+import { prove } from '../simulate/prove.js';
+import type { Case } from './case.js';
 import { culpritOf, defineCauses, type Finding, type FindingDetails } from './finding.js';
 import { ageOf, says } from './wording.js';
 
@@ -63,6 +65,12 @@ export function stuckPodOf(pod: Pod, snapshot: Snapshot): StuckPod | undefined {
 
 /** Whether a pod is terminating and can be expected to go. */
 export const isLeaving = (pod: Pod, snapshot: Snapshot): boolean => isTerminating(pod) && !stuckPodOf(pod, snapshot);
+
+/** Whether the pod gets what leaving pods give up. Their successors or other Pending pods may take it first. */
+export function inheritsFrom(pods: readonly Pod[], { pod, snapshot }: Case): true | null {
+  const own = prove(snapshot, [{ type: 'delete', pods, mode: 'force' }], [pod], { countsOnly: true }).of(pod);
+  return (own && own.waiting < own.before.waiting) || null;
+}
 
 /** `ended 3m ago`, `ends in 20s`. */
 export function describeGraceEnd(pod: Pod, snapshot: Snapshot): string {

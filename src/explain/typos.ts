@@ -1,12 +1,15 @@
 // Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
 import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
 import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
+import { writtenRequest } from '../model/pods.js';
 import { isTypoOf } from '../model/prose.js';
 import { formatQuantity } from '../model/quantity.js';
 import { meets, requirementsIn } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { tolerates } from '../model/taints.js';
 import { HOSTNAME, otherNameOf } from '../model/well-known.js';
+import { wasRolledOut } from '../model/workload-status.js';
+import type { Case } from './case.js';
 
 export interface RequirementTypo {
   /** `flagValue` is one way of saying yes for another, such as `"true"` for `""`. */
@@ -124,6 +127,12 @@ export function requestTypo(resource: string, requested: bigint, largestAllocata
   const isTypical = resource === 'cpu' ? written >= 50n && written % 5n === 0n : written >= 200n;
   const isImplausible = requested > (written >= 200n ? 2n : 8n) * largestAllocatable;
   return isTypical && isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
+}
+
+/** A request that has run was meant, and its node is gone. A new StatefulSet looks rolled out too, so shows nothing. */
+export function hasRunAsWritten(resource: string, { owners: { top }, hypothetical }: Case): boolean {
+  if (hypothetical || top?.kind !== 'Deployment' || !wasRolledOut(top)) return false;
+  return top.spec.template.spec.containers.some((container) => writtenRequest(container, resource));
 }
 
 export interface Contradiction {

@@ -152,6 +152,14 @@ function putBack(edit: Edit): string | undefined {
   return operator ? `${operator} would put the field back` : undefined;
 }
 
+/** The API server fills the policy in, so a stored set that lacks it is from a file that did not keep it. */
+function mayDeleteClaims(edit: Edit, { behaviour }: Snapshot): boolean {
+  if (edit.type !== 'scale' || edit.object.kind !== 'StatefulSet') return false;
+  const { replicas = 1, volumeClaimTemplates = [], persistentVolumeClaimRetentionPolicy: policy } = edit.object.spec;
+  const isUnknown = !policy && behaviour.claimRetentionPolicy && edit.object.metadata.generation !== undefined;
+  return edit.replicas < replicas && volumeClaimTemplates.length > 0 && (policy?.whenScaled === 'Delete' || isUnknown);
+}
+
 /** Adds the doubts that no replay of the proposal can show to those that were read off its proof. */
 function concluded(proposal: Proposal, proof: Proof, found: Sparse<string>): Candidate {
   const { doubts = [], edits = [] } = proposal;
@@ -173,6 +181,8 @@ export function judge(
   const own = proof.of(subject);
   const lost = [...outcome.workloads.values()].flatMap(({ preempted }) => preempted).find((pod) => !controllerOf(pod));
   if (lost) return { why: `the pod would then preempt ${qualifiedName(lost)}, which nothing makes again` };
+  if (editsOf(proposal).some((edit) => mayDeleteClaims(edit, goal.snapshot)))
+    return { why: "the StatefulSet's retention policy may delete the claims of the members that go" };
   if (!own) return { why: 'the replay shows no change' };
   const { claimRefusal } = replayFor(goal);
   if (claimRefusal) return { why: `the API server would refuse its claim: ${claimRefusal}` };

@@ -10,6 +10,7 @@ import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { claimsOf, classOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
+import { ARCH, OS } from '../model/well-known.js';
 import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
@@ -117,6 +118,12 @@ export function targetsAmong(nodes: readonly NodeProblems[], intended: ReadonlyS
   return sortBy(chosen, rank, ({ problems }) => problems.length, shortfall).slice(0, MOST_TARGETS);
 }
 
-/** No fix sends a pod to the control plane or to a virtual node, unless it was meant for that. */
-export const mayGoTo = (node: NodeInfo, { pod, snapshot }: Case, { intended }: Explanation): boolean =>
-  intended.has(node.name) || !isReservedAgainst(pod, node, snapshot);
+/** No fix sends a pod to the control plane, a virtual node, or another OS or architecture than it was meant for. */
+export function nodesAllowed({ pod, snapshot }: Case, { intended }: Explanation) {
+  const meant = snapshot.nodes.filter(({ name }) => intended.has(name));
+  const platform = [OS, ARCH].map((key) => ({ key, values: new Set(meant.map(({ labels }) => labels[key])) }));
+  const runsOn = ({ labels }: NodeInfo): boolean =>
+    platform.every(({ key, values }) => !labels[key] || values.has(labels[key]) || values.has(undefined));
+  return ({ node }: { node: NodeInfo }): boolean =>
+    intended.has(node.name) || (runsOn(node) && !isReservedAgainst(pod, node, snapshot));
+}

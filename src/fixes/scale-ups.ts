@@ -12,6 +12,7 @@ import { controllerOf, DEFAULT_SCHEDULER, requiredTerms, schedulerOf } from '../
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { hostDataOf } from '../model/storage.js';
 import { prove } from '../simulate/prove.js';
 import { isSetback, judge, replayFor, type Candidate, type Goal } from './judge.js';
 import { commandsFor } from './spell/commands.js';
@@ -199,9 +200,11 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
     const own = found?.result.of(watched);
     if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
     const proposal = newNodesProposal(found, { snapshot, spelling, sizing: sizingOf(goal.findings) });
+    const paths = listOf(hostDataOf(pod, snapshot));
+    const notes = present([paths && `On a new node, hostPath ${paths} starts empty.`, ...(proposal.notes ?? [])]);
     const isRefused = own.placed < own.wanted && own.attempt?.refusal !== undefined;
     const doubts = present([isOverlooked(stuck) && OVERLOOKED, isRefused && SOME_REFUSED]);
-    const candidate = judge({ ...proposal, doubts }, goal, undefined, found.result);
+    const candidate = judge({ ...proposal, notes, doubts }, goal, undefined, found.result);
     if (!isSetback(candidate)) return candidate;
   }
   return undefined;

@@ -21,7 +21,7 @@ import { isOutdated } from '../simulate/revisions.js';
 import { costOfSteps, editedPodOf, emptyDraft, extend, type Draft } from './draft.js';
 import { judgeDraft, UNFORESEEN } from './drafted.js';
 import { isSetback, type Candidate, type Setback } from './judge.js';
-import { mayGoTo, problemKey, problemsOf, problemsOn, targetsAmong, type NodeProblems } from './problems.js';
+import { nodesAllowed, problemKey, problemsOf, problemsOn, targetsAmong, type NodeProblems } from './problems.js';
 import { costOf, isWorthProving, MOST_FIXES, rank, type Choice } from './ranking.js';
 import { nextProblem, stepsFor } from './remedies/index.js';
 import { strategySteps } from './remedies/room.js';
@@ -211,7 +211,7 @@ export function searchFixes(subject: Subject, explanation: Explanation, choice: 
   const isOpen = nodes.some(({ problems, unchecked }) => problems.length + unchecked.length === 0);
   const isPromised = pod.status?.nominatedNodeName !== undefined && waitHelps === true;
   if (root.steps.length === 0 && (isOpen || isPromised || findings[0]?.needsNoChange)) return { found: [] };
-  const usable = nodes.filter(({ node }) => mayGoTo(node, subject, explanation));
+  const usable = nodes.filter(nodesAllowed(subject, explanation));
   return new Search(choice, intended).run(root, targetsAmong(usable, intended), reversalsOf(subject, choice.changes));
 }
 

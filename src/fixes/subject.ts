@@ -1,8 +1,9 @@
 // The pod as something to edit, and how an edit to its spec reaches the cluster, given what the API server lets change.
 import type { Case } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
+import { isQueued } from '../explain/outside/kueue.js';
 import { operatorOf } from '../knowledge/owners.js';
-import { own, type Path } from '../model/collections.js';
+import type { Path } from '../model/collections.js';
 import type { EditOf } from '../model/edit.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { CronJob, Job, PersistentVolumeClaim, Pod, PodSpec, Workload } from '../model/kube/index.js';
@@ -10,6 +11,7 @@ import { isBuiltInOwner, podsOf, templateOf } from '../model/owners.js';
 import { appendAt, difference, patched, removeAt, under, type Patch } from '../model/patch.js';
 import { claimNameOf, containersOf, gatesOf, isPlaced, isSamePod, isSidecar, isTerminating } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
+import type { Snapshot } from '../model/snapshot.js';
 import { isUnprinted } from '../model/unprinted.js';
 import { OS } from '../model/well-known.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
@@ -102,10 +104,11 @@ function resize({ spec, behaviour, owners }: Subject, edited: PodSpec): Delivery
 }
 
 /** Where Kueue queues a Job, it alone suspends and resumes it. */
-function suspend(job: Job, { spec, behaviour }: Subject, edited: PodSpec): Delivery | undefined {
+export const mayBeSuspended = (job: Job, snapshot: Snapshot): boolean => !operatorOf(job) && !isQueued(job, snapshot);
+
+function suspend(job: Job, { spec, behaviour, snapshot }: Subject, edited: PodSpec): Delivery | undefined {
   const isMutable = difference(spec, edited).every(({ path }) => MUTABLE_WHEN_SUSPENDED.test(path));
-  const isOwn = !operatorOf(job) && own(job.metadata.labels, 'kueue.x-k8s.io/queue-name') === undefined;
-  return behaviour.mutableSuspendedJobs && isMutable && isOwn ? { way: 'suspend' } : undefined;
+  return behaviour.mutableSuspendedJobs && isMutable && mayBeSuspended(job, snapshot) ? { way: 'suspend' } : undefined;
 }
 
 export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | undefined {

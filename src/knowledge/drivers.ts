@@ -42,7 +42,7 @@ export const isNamedAsCsi = (name: string): boolean => /(^|[.-])csi([.-]|$)/.tes
 
 /** Guesses: good enough to offer a class or pass it over, but never a cause. */
 export const looksLikeBlockDisk = (name: string): boolean =>
-  /(^|[./-])(ebs|pd|disk|block|cinder|rbd|lvm|topolvm|local)([./-]|$)/.test(name);
+  isBlockDisk(name) || /(^|[./-])(ebs|pd|disk|block|cinder|rbd|lvm|topolvm|local)([./-]|$)/.test(name);
 export const looksLikeFileService = (name: string): boolean =>
   /nfs|efs|cephfs|smb|file(store)?\.csi|longhorn/.test(name);
 

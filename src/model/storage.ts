@@ -61,8 +61,19 @@ export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass) =
   return nodeSelectorTerms.length > 0 ? { nodeSelectorTerms } : undefined;
 });
 
+const volumesOf = (pod: Pod, snapshot: Snapshot): PersistentVolume[] =>
+  claimsOf(pod, snapshot).flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? []);
+
 /** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */
 export const volumeRequirements = (pod: Pod, snapshot: Snapshot) =>
-  claimsOf(pod, snapshot)
-    .flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? [])
-    .flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);
+  volumesOf(pod, snapshot).flatMap(({ spec }) => affinityTerms(spec.nodeAffinity?.required)[0] ?? []);
+
+/** Paths that every node has, and that hold nothing of the pod's own. */
+const SYSTEM_PATH = /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|var\/(run|log|lib\/kubelet))(\/|$))/;
+
+/** Where the pod may keep data on a machine that the scheduler does not tie it to. On another, these are empty. */
+export function hostDataOf(pod: Pod, snapshot: Snapshot): string[] {
+  const untied = volumesOf(pod, snapshot).flatMap(({ spec }) => (spec.nodeAffinity ? [] : spec));
+  const paths = [...(pod.spec.volumes ?? []), ...untied].flatMap(({ hostPath }) => hostPath?.path ?? []);
+  return paths.filter((path) => !SYSTEM_PATH.test(path));
+}

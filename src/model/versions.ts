@@ -22,6 +22,7 @@ const SINCE = {
   minDomains: ['1.27'],
   /** A StatefulSet makes a Pending pod's missing claim again. */
   statefulSetsRemakeClaims: ['1.27'],
+  claimRetentionPolicy: ['1.27'],
   /** The scheduler applies a spread constraint's `matchLabelKeys`. */
   spreadMatchLabelKeys: ['1.27'],
   emptySpreadSelectorCountsNothing: ['1.27'],

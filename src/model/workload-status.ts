@@ -3,7 +3,7 @@ import { createdAt, lastSeen } from './history.js';
 import { namespaceOf } from './kinds.js';
 import type { Condition, HorizontalPodAutoscaler, KubeEvent, Pod, Workload } from './kube/index.js';
 import { controlledPods, ownersOf, podsOf, workloadPods } from './owners.js';
-import { isReady, isTerminating } from './pods.js';
+import { conditionOf, isReady, isTerminating } from './pods.js';
 import type { Impact } from './report.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -55,6 +55,13 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   if (ready === undefined || wanted <= 0) return undefined;
   const state = ready === 0 ? 'down' : ready < wanted ? 'degraded' : 'serving';
   return { ready, wanted, state, autoscaler: workload && autoscalerOf(workload, snapshot)?.metadata.name };
+}
+
+/** Whether the present template once ran in full. The controllers keep that after its pods have gone. */
+export function wasRolledOut(workload: Workload): boolean {
+  if (workload.kind === 'Deployment') return conditionOf(workload, 'Progressing')?.reason === 'NewReplicaSetAvailable';
+  const { currentRevision, updateRevision } = workload.kind === 'StatefulSet' ? (workload.status ?? {}) : {};
+  return updateRevision !== undefined && currentRevision === updateRevision;
 }
 
 export const reportsNoReplicaSet = ({ reason }: Condition): boolean => reason === 'ReplicaSetCreateError';

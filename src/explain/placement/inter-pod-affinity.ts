@@ -9,7 +9,7 @@ import { HOSTNAME } from '../../model/well-known.js';
 import { knownNamespace, reaches, targetsOf } from '../../predicates/inter-pod-affinity.js';
 import { isSibling, specCulprit } from '../case.js';
 import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
-import { isLeaving } from '../terminating.js';
+import { inheritsFrom, isLeaving } from '../terminating.js';
 import { describeDomain, namePods, namePodsIn, valuesOf } from '../wording.js';
 import { explainEach, nearTopologyKey, type PlacementContext, type Rejected } from './context.js';
 import { moveHolder } from './node-count.js';
@@ -142,12 +142,12 @@ const holderLists = ({ alike }: Repelled): (readonly Pod[])[] => unique(alike.ma
 const describeRule = ({ labelSelector, topologyKey }: PodAffinityTerm): string =>
   `pods with ${describeSelector(labelSelector)}, by ${topologyKey}`;
 
-/** Waiting helps if all the pods that are in the way on some node are leaving. */
-function withLeaving(finding: Finding, { alike, snapshot }: Repelled): Finding {
-  const found = alike.find(({ blocker }) => blocker.holders.every((holder) => isLeaving(holder, snapshot)));
+/** Waiting may help if all the pods that are in the way on some node are leaving. */
+function withLeaving(finding: Finding, rejected: Repelled): Finding {
+  const found = rejected.alike.find(({ blocker }) => blocker.holders.every((it) => isLeaving(it, rejected.snapshot)));
   if (!found) return finding;
   const evidence = `Terminating, and about to clear ${found.node.name}: ${namePods(found.blocker.holders)}.`;
-  return finding.with({ waitHelps: true }).adding({ evidence });
+  return finding.with({ waitHelps: inheritsFrom(found.blocker.holders, rejected) }).adding({ evidence });
 }
 
 function avoids(rejected: Repelled): Finding {

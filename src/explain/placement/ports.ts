@@ -6,7 +6,7 @@ import { revisionOf } from '../../model/owners.js';
 import { isSibling } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { loadBalancerOf } from '../operators.js';
-import { isLeaving } from '../terminating.js';
+import { inheritsFrom, isLeaving } from '../terminating.js';
 import { describePort, namePods } from '../wording.js';
 import { explainEach, type Rejected } from './context.js';
 
@@ -52,7 +52,7 @@ function portTaken(rejected: Rejected<'portTaken'>): Finding {
   const others = (): string => (unique(holders.map(nameUser)).length === 1 ? nameUser(holder) : 'other pods');
   return PORT_CAUSES.HostPortTaken({
     culprit: `HostPort/${describePort(port)}`,
-    waitHelps: leaving.length > 0,
+    waitHelps: leaving.length > 0 && inheritsFrom(leaving, rejected),
     headline: () =>
       `host port ${describePort(port)} is taken by ${isOwn ? 'its own workload' : others()} on ${theNodes}`,
     evidence: () => [

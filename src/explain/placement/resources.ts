@@ -13,8 +13,8 @@ import { questionCache } from '../../predicates/caches.js';
 import { freeOf, isSpecialResource, nodesOf, type Rejection } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { changedRequests } from '../outdated.js';
-import { isLeaving } from '../terminating.js';
-import { requestTypo } from '../typos.js';
+import { inheritsFrom, isLeaving } from '../terminating.js';
+import { hasRunAsWritten, requestTypo } from '../typos.js';
 import { nameNodes, namePods } from '../wording.js';
 import { explainEach, type Rejected } from './context.js';
 import { requestOriginAdvice, requestOrigins } from './requests.js';
@@ -38,7 +38,7 @@ export const RESOURCE_CAUSES = defineCauses('scheduling', {
   /**
    * The nodes have too little free. What counts is what their pods request, not what they use. The cause shows the
    * arithmetic for the nearest nodes and the largest requests on the nearest. Waiting helps if terminating pods will
-   * free enough, and may help if Jobs will. Otherwise lower the request or add a node.
+   * free enough that no other pod takes first, and may help if Jobs will. Otherwise lower the request or add a node.
    */
   InsufficientResources: { newNodeHelps: true },
   /**
@@ -111,14 +111,15 @@ function barsOf(shortages: readonly ShortNode[]): ResourceBar[] {
 const roomOnceLeft = (short: Short) =>
   roomWithout(({ node }) => node.tenancy.terminating.filter((pod) => isLeaving(pod, short.snapshot)), short);
 
-/** Adds whether room will come free by itself: surely when pods are terminating, perhaps when Jobs hold it. */
+/** Adds whether room will come free by itself, as terminating pods or those of Jobs end. */
 function withOutlook(finding: Finding, short: Short): Finding {
   const terminating = roomOnceLeft(short);
   const found = terminating ?? roomWithout(({ node }) => node.tenancy.runByJobs, short);
   if (!found) return finding;
   const why = terminating ? 'now terminating' : 'which a Job runs';
   const evidence = () => `${found.node.name} will have room after the end of ${namePods(found.pods)}, ${why}.`;
-  return finding.with(terminating ? { waitHelps: true, advice: [] } : { waitHelps: null }).adding({ evidence });
+  const waitHelps = terminating ? inheritsFrom(terminating.pods, short) : null;
+  return finding.with(waitHelps ? { waitHelps, advice: [] } : { waitHelps }).adding({ evidence });
 }
 
 function tooLarge(short: Short): Finding {
@@ -127,7 +128,8 @@ function tooLarge(short: Short): Finding {
   const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
   const most = largestOf(snapshot.nodes.map(sizeOf));
   const changed = owners.top ? changedRequests(containersOf(pod.spec), templateOf(owners.top).spec) : [];
-  const meant = changed.some((it) => it.resource === resource) ? undefined : requestTypo(resource, requested, most);
+  const isMeant = changed.some((it) => it.resource === resource) || hasRunAsWritten(resource, short);
+  const meant = isMeant ? undefined : requestTypo(resource, requested, most);
   const advice = () => requestOriginAdvice(short, resource, meant);
   if (meant !== undefined) {
     const unit = resource === 'cpu' ? 'A cpu request without "m" is in whole cores. ' : '';

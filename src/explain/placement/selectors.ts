@@ -6,6 +6,7 @@ import { customOwnerOf } from '../../model/owners.js';
 import { count, HAS, listOf } from '../../model/prose.js';
 import { describeLabel, describeSelection, meets } from '../../model/selectors.js';
 import type { NodeInfo } from '../../model/snapshot.js';
+import { hostDataOf } from '../../model/storage.js';
 import { HOSTNAME, isRetiredKey } from '../../model/well-known.js';
 import { isSelected, nodesOf, pinOf, rejectionsOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
@@ -101,9 +102,6 @@ function mistyped(podCase: Case, miss: SelectorMiss, typo: RequirementTypo, node
     : SELECTOR_CAUSES.NodeSelectorMistyped({ headline, evidence });
 }
 
-/** Paths that every node has, and that hold nothing of the pod's own. */
-const SYSTEM_PATH = /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|var\/(run|log|lib\/kubelet))(\/|$))/;
-
 function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding {
   const headline = `it is pinned to ${host}, which is not in the cluster`;
   const finding = SELECTOR_CAUSES.PinnedNodeMissing({ culprit: `Node/${host}`, headline });
@@ -112,9 +110,7 @@ function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding
       'The DaemonSet made this pod for that node. The control plane removes it, and it needs no replacement.';
     return finding.with({ waitHelps: true, evidence: [line] });
   }
-  const paths = (pod.spec.volumes ?? [])
-    .flatMap(({ hostPath }) => hostPath?.path ?? [])
-    .filter((path) => !SYSTEM_PATH.test(path));
+  const paths = hostDataOf(pod, snapshot);
   const evidence = [
     'The node was probably removed or replaced.',
     paths.length > 0 && `What the pod kept in hostPath ${listOf(paths)} is on that machine, and on no other.`,

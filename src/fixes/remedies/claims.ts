@@ -1,6 +1,6 @@
 import { nearClaims } from '../../explain/storage/missing-claims.js';
 import { workingClasses } from '../../explain/storage/node-plugin.js';
-import { looksLikeBlockDisk } from '../../knowledge/drivers.js';
+import { csiDriverOf, looksLikeBlockDisk, looksLikeFileService, mayBeCsi } from '../../knowledge/drivers.js';
 import { operatorOf } from '../../knowledge/owners.js';
 import { present, type Sparse } from '../../model/collections.js';
 import { COST, fieldEdit, type EditOf, type Step } from '../../model/edit.js';
@@ -126,10 +126,15 @@ export function shrinkStep(claim: PersistentVolumeClaim, quantity: string, draft
   return remakeStep(claim, { change, what: `at ${quantity}`, cost: COST.adjust + 8 * (1 - kept), note }, draft);
 }
 
+/** Only a CSI driver of disks is taken to give a raw device, and only some other kind of volume to be shared. */
+const suits = (claim: PersistentVolumeClaim, driver: string): boolean =>
+  !(isShared(claim) && looksLikeBlockDisk(driver)) &&
+  (claim.spec.volumeMode !== 'Block' || (mayBeCsi(driver) && !looksLikeFileService(driver)));
+
 /** The working classes, other than its own, that could serve a claim. One that selects a volume is refused by them all. */
 const classesFor = (claim: PersistentVolumeClaim, { snapshot }: Context): StorageClass[] =>
   (claim.spec.selector ? [] : workingClasses(snapshot))
-    .filter((it) => it.metadata.name !== classNameOf(claim) && !(isShared(claim) && looksLikeBlockDisk(it.provisioner)))
+    .filter((it) => it.metadata.name !== classNameOf(claim) && suits(claim, csiDriverOf(it.provisioner)))
     .slice(0, CLASSES_TRIED);
 
 /** Only the driver that holds a snapshot or a volume can copy from it. */

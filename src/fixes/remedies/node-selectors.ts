@@ -8,6 +8,7 @@ import type { NodeSelectorTerm, Requirement } from '../../model/kube/index.js';
 import { appendAt, removeAt, renameAt, setAt, type Patch } from '../../model/patch.js';
 import { listOf } from '../../model/prose.js';
 import { describeLabel, describeRequirement, meetsLabels } from '../../model/selectors.js';
+import { hostDataOf } from '../../model/storage.js';
 import { ARCH, HOSTNAME, isRetiredKey, OS, otherNameOf } from '../../model/well-known.js';
 import type { UnmetRequirement } from '../../predicates/blockers.js';
 import { gradual, type Context, type Remedy } from '../draft.js';
@@ -17,9 +18,10 @@ const AFFINITY: Path = ['affinity', 'nodeAffinity', 'requiredDuringSchedulingIgn
 const TERMS_TRIED = 2;
 
 /** Elsewhere the image may not run, or a hostPath volume would be an empty directory. The cluster cannot tell. */
-function mustStay(key: string, { pod }: Context): boolean {
-  const pinsData = (key === HOSTNAME || key === 'metadata.name') && pod.spec.volumes?.some(({ hostPath }) => hostPath);
-  return pinsData === true || [key, otherNameOf(key)].some((name) => name === ARCH || name === OS);
+function mustStay(key: string, { pod, snapshot }: Context): boolean {
+  const pinsHost = (key === HOSTNAME || key === 'metadata.name') && pod.spec.volumes?.some(({ hostPath }) => hostPath);
+  if (pinsHost || hostDataOf(pod, snapshot).length > 0) return true;
+  return [key, otherNameOf(key)].some((name) => name === ARCH || name === OS);
 }
 
 /** How one requirement, of a nodeSelector or of an affinity term, is rewritten. */

@@ -10,6 +10,7 @@ import type { NodeInfo } from '../../model/snapshot.js';
 import { appendAt, removeIfSet, setAt, type Patch } from '../../model/patch.js';
 import { count, listOf } from '../../model/prose.js';
 import { describeLabel, meets, meetsLabels } from '../../model/selectors.js';
+import { hostDataOf } from '../../model/storage.js';
 import { CORDON_TAINT, describeTaint, exactToleration, managedTaintPurpose, tolerates } from '../../model/taints.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ARCH, OS, otherNameOf } from '../../model/well-known.js';
@@ -67,7 +68,8 @@ export function provenLabelStep(requirement: Requirement, context: Context, cost
 export function chosenLabelStep({ key, operator, values = [] }: Requirement, context: Context): Step | undefined {
   const inUse = labelValues(context.subject.snapshot.nodes).get(key);
   const value = operator === 'Exists' && !inUse ? 'true' : operator === 'In' ? values[0] : undefined;
-  if (value === undefined || statesAFact(key)) return undefined;
+  const marksData = inUse !== undefined && hostDataOf(context.pod, context.snapshot).length > 0;
+  if (value === undefined || statesAFact(key) || marksData) return undefined;
   const cost = inUse?.has(value) ? COST.loosen - 0.5 : COST.adjust;
   const note = `Only if the label is true of the node. Other pods that select ${describeLabel(key, value)} may then land there too.`;
   return labelStep({ type: 'label', nodes: [context.node.name], key, value }, cost, note, context);

@@ -1,5 +1,5 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
-import { requestTypo } from '../../explain/typos.js';
+import { hasRunAsWritten, requestTypo } from '../../explain/typos.js';
 import { own, present, unique, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
@@ -91,7 +91,8 @@ function typoSteps(resource: string, largest: bigint, context: Context): Step[] 
     const meant = offered ?? requestTypo(resource, request, largest);
     if (meant === undefined || specPatch.length === 0) return [];
     const title = `request ${offered ?? `${meant} ${resource}`} in ${name}`;
-    return { kind: 'mendRequest', title, cost: COST.mend, specPatch, gradual: true };
+    const notes = resource === 'memory' ? ['If the amount was meant, the app would run out of memory.'] : [];
+    return { kind: 'mendRequest', title, cost: COST.mend, specPatch, notes, gradual: true };
   });
 }
 
@@ -154,7 +155,7 @@ function cutStep({ resource, requested }: Shortage, room: bigint, largest: bigin
 export function requestSteps(shortage: Shortage, context: Context): Sparse<Step> {
   const { resource, allocatable, used } = shortage;
   const largest = largestOf(context.snapshot.nodes.map(({ node }) => allocatableOf(node, resource)));
-  const typos = typoSteps(resource, largest, context);
+  const typos = hasRunAsWritten(resource, context.subject) ? [] : typoSteps(resource, largest, context);
   // Cutting the request to whatever is free would hide the typo.
   if (typos.length > 0 || !own(RISKS, resource) || used >= allocatable) return typos;
   const rooms = unique([allocatable - used, shareOfFreeRoom(resource, allocatable - used, context.subject)]);

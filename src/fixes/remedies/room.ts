@@ -7,7 +7,7 @@ import { timeOf } from '../../model/history.js';
 import { namespaceOf, qualifiedName } from '../../model/kinds.js';
 import type { Deployment, Job, Pod } from '../../model/kube/index.js';
 import { controlledPods, controllerKey, ownersOf, revisionOf, templateOf } from '../../model/owners.js';
-import { setAt } from '../../model/patch.js';
+import { removeIfSet, setAt } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced, isReady, isTerminating, priorityOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import { heldBy } from '../../model/requests.js';
@@ -22,13 +22,15 @@ import { rolloutBudget } from '../../simulate/revisions.js';
 import { gradual, oldPodsOf, type Context, type Draft, type Remedy } from '../draft.js';
 import type { HeldByOldPods } from '../judge.js';
 import { shortfall, type Problem } from '../problems.js';
-import type { Subject } from '../subject.js';
+import { mayBeSuspended, type Subject } from '../subject.js';
 import { largestThat } from './requests.js';
 
 const CLASSES_TRIED = 4;
 const JOBS_TRIED = 2;
 const MOVERS_TRIED = 2;
 const NODES_READ_FOR = 3;
+/** Admission refuses a pod that names other values for these than its class has. */
+const FROM_CLASS = ['priority', 'preemptionPolicy'];
 
 /** A DaemonSet's pod has one node to go to, so it is the others that should make way. For any other it is a late choice. */
 export function priorityStep({ workload, spec, pod, snapshot, node }: Context): Step | undefined {
@@ -50,7 +52,7 @@ export function priorityStep({ workload, spec, pod, snapshot, node }: Context): 
       kind: 'priority',
       title: `give the ${kind} priority class ${name}`,
       cost: kind === 'DaemonSet' ? COST.adjust : COST.loosen,
-      specPatch: [setAt(spec, ['priorityClassName'], name)],
+      specPatch: [setAt(spec, ['priorityClassName'], name), ...FROM_CLASS.flatMap((it) => removeIfSet(spec, [it]))],
       frees: victims,
       notes: ['Its pods then evict less important ones on any node that is full.'],
     };
@@ -75,14 +77,19 @@ function limitStep(job: Job, { pod, snapshot }: Subject): Step | undefined {
   ];
   const suffices = (most: bigint): boolean => prove(snapshot, limitTo(most), [pod]).lacking === 0;
   if (running.length === 0 || !suffices(0n)) return undefined;
-  const [most, name] = [largestThat(suffices, BigInt(running.length - 1)), `Job ${qualifiedName(job)}`];
+  // The pods of an Indexed Job often wait for each other, and some of them alone would hang.
+  const most = job.spec.completionMode === 'Indexed' ? 0n : largestThat(suffices, BigInt(running.length - 1));
+  const [name, holdsRuns] = [`Job ${qualifiedName(job)}`, most === 0n && controllerOf(job)?.kind === 'CronJob'];
   return {
     kind: 'limitJob',
     title: most > 0n ? `lower the parallelism of ${name} to ${most}` : `suspend ${name}`,
     cost: most > 0n ? COST.supply + 0.2 : COST.adjust,
     edits: limitTo(most),
     frees: running,
-    notes: ['The Job keeps its completions, and later repeats the work of the pods that it stops.'],
+    notes: present([
+      'The Job keeps its completions, and later repeats the work of the pods that it stops.',
+      holdsRuns && 'With concurrencyPolicy Forbid, its CronJob starts no other run until this one is resumed and ends.',
+    ]),
   };
 }
 
@@ -90,7 +97,7 @@ function limitStep(job: Job, { pod, snapshot }: Subject): Step | undefined {
 export function jobSteps({ subject, steps, node, pod }: Context): Sparse<Step> {
   if (steps.length > 0 || subject.origin) return [];
   const jobs = jobsOn(node, pod).map(({ kind, name, namespace }) => subject.snapshot.get(kind, name, namespace));
-  return jobs.map((job) => job && !operatorOf(job) && limitStep(job, subject));
+  return jobs.map((job) => job && mayBeSuspended(job, subject.snapshot) && limitStep(job, subject));
 }
 
 const mayYieldToMove = (problem: Problem): boolean =>

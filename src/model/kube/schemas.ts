@@ -138,6 +138,7 @@ const statefulSetSpec = mapping({
   podManagementPolicy: text,
   updateStrategy: strategy,
   volumeClaimTemplates: list(claimTemplate),
+  persistentVolumeClaimRetentionPolicy: mapping({ whenScaled: text }),
 });
 
 const jobSpec = mapping({
