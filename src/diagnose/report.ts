@@ -38,7 +38,7 @@ const isAskedOnChance = (kind: Kind, name: string | undefined): boolean =>
 function failuresThatMattered({ snapshot, needs, answers, unlisted = [] }: Survey, hypothetical: boolean): Read[] {
   if (answers.length > 0 && answers.every(({ report }) => report.verdict === 'running' && !report.focus)) return [];
   const isSpared = ({ kind, name, outcome }: Read): boolean =>
-    !hypothetical &&
+    (!hypothetical || kind === 'HorizontalPodAutoscaler') &&
     outcome === 'notInDump' &&
     (answers.length === 0 || SELDOM_DUMPED.includes(kind) || isAskedOnChance(kind, name));
   const isWorkloadList = (read: Read): boolean => read.outcome === 'notInDump' && unlisted.includes(read);

@@ -11,7 +11,7 @@ import { oldestFirst } from '../model/history.js';
 import { namesOf, namespaceOf } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
 import { liveVersionOf, nodesUnder, templateOf, workloadPods } from '../model/owners.js';
-import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, schedulerOf } from '../model/pods.js';
+import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, lacksNode, schedulerOf } from '../model/pods.js';
 import { capitalised, count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { hasLabels } from '../model/selectors.js';
@@ -21,6 +21,7 @@ import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
 import { getsOwnNode, mayGetOwnNode } from '../simulate/fargate.js';
 import { extendedResourcesOf, holdersOf, neighbourIn } from '../simulate/platform.js';
 import { needsConstraint } from '../simulate/pod-security.js';
+import { isOutdated } from '../simulate/revisions.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deployAll, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerCase, withReport, type Answer, type Asked } from './answer.js';
@@ -131,10 +132,13 @@ const startsAlone = (manifest: Deployable, start: Snapshot, rolls?: boolean): bo
 /** Why a subject that starts in the replay may not in the cluster. */
 function doubtAbout({ manifest, pod, kept, progress }: Deployed, start: Snapshot): string | undefined {
   const live = liveVersionOf(manifest, start);
-  const mayDiffer =
-    manifest.kind !== 'Pod' && live && live.kind !== 'Pod' && haveSameTemplate(manifest, live) === undefined;
-  if (kept.length > 0 && mayDiffer && !startsAlone(manifest, start, true))
+  const isSame = manifest.kind === 'Pod' || !live || live.kind === 'Pod' || haveSameTemplate(manifest, live);
+  if (kept.length > 0 && isSame === undefined && !startsAlone(manifest, start, true))
     return 'its environment and arguments cannot be compared with the live ones here. A change starts a rollout, which could not finish';
+  const isKept = live?.kind === 'StatefulSet' && live.spec.podManagementPolicy !== 'Parallel';
+  const [stuck] = isKept ? workloadPods(live, start).filter(lacksNode) : [];
+  if (isKept && stuck && (isOutdated(stuck, live) || isSame === false))
+    return `a StatefulSet does not replace a pod that never ran. Once this is applied, delete ${stuck.metadata.name}`;
   const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));
   if (needsConstraint(pod, start) && !isGranted)
     return 'OpenShift admits its pod only if its ServiceAccount may use a SecurityContextConstraint that allows it. Ask with oc adm policy scc-subject-review';
@@ -176,9 +180,9 @@ export function answerDeployed(deployed: Deployed, release: readonly Deployed[],
 
   // A failure that a new node, or another choice of nodes, would avoid is neither certain nor ruled out.
   const { verdict, summary } = answer.report;
-  const lacksNode = verdict === 'blocked' && !refusal && !progress?.obstacle;
+  const lacksRoom = verdict === 'blocked' && !refusal && !progress?.obstacle;
   const isNew = !liveVersionOf(manifest, start);
-  const platform = lacksNode && (platformThatAddsRoom(podCase) ?? (isNew && mayGetOwnNode(pod, start) && 'Fargate'));
+  const platform = lacksRoom && (platformThatAddsRoom(podCase) ?? (isNew && mayGetOwnNode(pod, start) && 'Fargate'));
   const isChance = deployed.isChance && lacking > 0;
   const chance = platform
     ? `${platform} may add a node for it; on today's nodes`

@@ -32,10 +32,8 @@ export const fieldOwnersOf = (object: Annotated, field?: FieldOwner['field']): F
   );
 
 /** The names of the fields outside the model in which two revisions' templates differ. Undefined if that is not known. */
-export function unreadDifferences(a: Annotated, b: Annotated): string[] | undefined {
-  const [ofA, ofB] = [a, b].map((revision) =>
-    noted(revision, ANNOTATION.unreadDigests, v.record(v.string(), v.string())),
-  );
+export function unreadDifferences(a: Annotated, b: Annotated, key: string = ANNOTATION.unreadDigests) {
+  const [ofA, ofB] = [a, b].map((revision) => noted(revision, key, v.record(v.string(), v.string())));
   // The entry without a name is the same exactly when both were digested with one key.
   if (!ofA || !ofB || ofA[''] !== ofB['']) return undefined;
   return Object.keys({ ...ofA, ...ofB }).filter((name) => ofA[name] !== ofB[name]);

@@ -15,7 +15,8 @@ export interface Untried extends Required<ReportedObject> {
 export interface Hook {
   /** In Helm's words, such as `pre-install`. None for one that is made with the rest, but anew each time. */
   events: readonly string[];
-  weight: number;
+  /** Helm deletes it once the hooks of its event have run. */
+  isTemporary: boolean;
 }
 
 /** An object of any kind, as quotas count it. */
@@ -30,9 +31,9 @@ export interface Release {
   objects: readonly KubeObject[];
   /** The kind that was written, for a built-in workload that stands in for another, such as a Rollout. */
   writtenAs: ReadonlyMap<Workload, string>;
-  /** For a workload that a HorizontalPodAutoscaler among the manifests scales. */
-  minReplicas: ReadonlyMap<KubeObject, number>;
   hooks: ReadonlyMap<KubeObject, Hook>;
+  /** Each object's sync wave, or its weight as a Helm hook. */
+  weights: ReadonlyMap<KubeObject, number>;
   /** Every object but pods, claims and hooks. */
   counted: readonly CountedObject[];
   untried: readonly Untried[];

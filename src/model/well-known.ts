@@ -75,8 +75,10 @@ export const ANNOTATION = {
   watches: 'why-pending/watches',
   /** Not the cluster's: who last wrote some fields and when, from `managedFields`. */
   fieldOwners: 'why-pending/field-owners',
-  /** Not the cluster's: a keyed digest of each dropped field of a revision's template, or of a workload's whole template. */
+  /** Not the cluster's: a keyed digest of each dropped field of a revision's template. */
   unreadDigests: 'why-pending/unread-field-digests',
+  /** Not the cluster's: a keyed digest of the whole template of a workload or a revision. */
+  templateDigest: 'why-pending/template-digest',
   /** Not the cluster's: `kubernetes.io/change-cause`, without any value in it. */
   changeCause: 'why-pending/change-cause',
   /** Not the cluster's: the fields that kubectl's text for people did not show. */

@@ -1,18 +1,16 @@
 // What a controller records of its workload: how many pods it wants and has, and which were refused.
 import { createdAt, lastSeen } from './history.js';
 import { namespaceOf } from './kinds.js';
-import type { Condition, HorizontalPodAutoscaler, KubeEvent, Pod, Workload } from './kube/index.js';
+import type { Condition, KubeEvent, Pod, Workload } from './kube/index.js';
 import { controlledPods, ownersOf, podsOf, workloadPods } from './owners.js';
 import { conditionOf, isReady, isTerminating } from './pods.js';
 import type { Impact } from './report.js';
 import type { Snapshot } from './snapshot.js';
 
-export const autoscalerOf = (workload: Workload, snapshot: Snapshot): HorizontalPodAutoscaler | undefined =>
+export const autoscalerOf = (workload: Workload, snapshot: Snapshot, kind: string = workload.kind) =>
   snapshot
     .list('HorizontalPodAutoscaler', namespaceOf(workload))
-    .find(
-      ({ spec }) => spec?.scaleTargetRef?.kind === workload.kind && spec.scaleTargetRef.name === workload.metadata.name,
-    );
+    .find(({ spec }) => spec?.scaleTargetRef?.kind === kind && spec.scaleTargetRef.name === workload.metadata.name);
 
 /** A file saved by the first release has a workload's status without its counts of pods, which are then unknown. */
 export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean {

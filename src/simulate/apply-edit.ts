@@ -16,7 +16,7 @@ import { newNodes } from './new-nodes.js';
 import { admissionRefusal } from './refusals.js';
 import { revised, revisionWith } from './revisions.js';
 import { ANY_NODE, type Simulation } from './simulation.js';
-import { haveSameTemplate } from './successor.js';
+import { haveSameTemplate, revisionRestoredBy } from './successor.js';
 
 function editedNode(node: Node, edit: Extract<Edit, { nodes: unknown }>): Node {
   if (edit.type === 'label') return merged(node, { metadata: { labels: { [edit.key]: edit.value ?? null } } }) as Node;
@@ -132,7 +132,8 @@ function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation:
   const metadata = asSimulated({ ...object.metadata, generation: old?.metadata.generation });
   const isUnchanged = old && !startsOver && (isSame ?? !rolls);
   const kept = isUnchanged && ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload);
-  putWorkload(kept || revised({ ...applied, metadata }), simulation);
+  const restored = old && !startsOver ? revisionRestoredBy(object, old, simulation.start) : undefined;
+  putWorkload(kept || revised({ ...applied, metadata }, restored?.hash), simulation);
   // A Deployment's old ReplicaSets would make their pods again.
   for (const child of startsOver && old ? simulation.cluster.objects.list('ReplicaSet', namespaceOf(old)) : [])
     if (child.metadata.ownerReferences?.some(({ name }) => name === old?.metadata.name))

@@ -104,6 +104,7 @@ export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined 
 }
 
 function* referenceRefusals(pod: Pod, snapshot: Snapshot): Generator<string> {
+  if (snapshot.get('Namespace', namespaceOf(pod))?.metadata.deletionTimestamp) yield 'its namespace is being deleted';
   for (const need of missingReferences(pod, snapshot)) yield `there is no ${need.kind} ${need.name}`;
   const { runtimeClassName = '', nodeSelector } = pod.spec;
   if (!hasLabels(snapshot.get('RuntimeClass', runtimeClassName)?.scheduling?.nodeSelector, nodeSelector))

@@ -1,17 +1,18 @@
 // The next pod of a workload. Webhooks cannot be run, but a live pod shows what they did to its template.
 import { sortBy } from '../model/collections.js';
-import { unreadDifferences } from '../model/history.js';
-import { namespaceOf } from '../model/kinds.js';
+import { fieldOwnersOf, unreadDifferences } from '../model/history.js';
+import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint, isSame } from '../model/patch.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { ANNOTATION } from '../model/well-known.js';
 import { unmergeLabelKeys } from './admission.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { likeNeighbour } from './platform.js';
-import { isOutdated, sizeOf } from './revisions.js';
+import { isOutdated, revisionsOf, sizeOf, type Revision } from './revisions.js';
 
 const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
 const sameResources = (a: Container, b: Container): boolean => isSame(sizeOf(a), sizeOf(b));
@@ -29,7 +30,7 @@ function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<re
   const merged = live.filter(({ name }) => !named(expected, name) && !named(next, name));
   for (const container of next) {
     const [was, is] = [named(expected, container.name), named(live, container.name)];
-    if (!was || !is || sameResources(was, is)) merged.push(container);
+    if (!was || !is || sameResources(was, is) || sameResources(is, container)) merged.push(container);
     else if (sameResources(was, container)) merged.push({ ...container, resources: is.resources });
     else return UNPREDICTABLE;
   }
@@ -98,13 +99,17 @@ function filledIn(slim: PodSpec, expected: PodSpec): PodSpec {
   return { ...expected, overhead, nodeSelector, priority, schedulerName, containers, initContainers };
 }
 
-/** Without what came after the pod, and so had no part in it. What its namespace added shows in the pod itself. */
-function asAdmitted({ metadata: { creationTimestamp = '~', namespace = '' } }: Pod, snapshot: Snapshot): Snapshot {
-  const defaults = snapshot.list('PriorityClass').filter(({ globalDefault }) => globalDefault);
-  const later = [...snapshot.list('LimitRange', namespace), ...defaults].filter(
-    ({ metadata }) => (metadata.creationTimestamp ?? '') > creationTimestamp,
-  );
-  const home = snapshot.get('Namespace', namespace);
+/** The sources of defaults that were made or edited after the pod, and so had no part in it as they are. */
+function defaultsSince({ metadata: { creationTimestamp = '~', namespace = '' } }: Pod, snapshot: Snapshot) {
+  const classes = snapshot.list('PriorityClass').filter(({ globalDefault }) => globalDefault);
+  const timesOf = (it: KubeObject) => [it.metadata.creationTimestamp, ...fieldOwnersOf(it).map(({ time }) => time)];
+  const all = [...snapshot.list('LimitRange', namespace), ...classes];
+  return all.filter((it) => timesOf(it).some((time = '') => time > creationTimestamp));
+}
+
+/** What its namespace added shows in the pod itself. */
+function asAdmitted(pod: Pod, snapshot: Snapshot): Snapshot {
+  const [later, home] = [defaultsSince(pod, snapshot), snapshot.get('Namespace', namespaceOf(pod))];
   return snapshot.with({ remove: home?.metadata.annotations ? [...later, home] : later });
 }
 
@@ -130,7 +135,10 @@ export function successorOf(
   const whole = isSlim(live) ? filledIn(live.spec, expected.spec) : live.spec;
   // An outdated member's template is gone, so only containers that no template names can be put down to a webhook.
   const containers = whole.containers.filter(({ name }) => next.spec.containers.some((each) => each.name === name));
-  const explained = unmergeLabelKeys(isOutdated(live, maker) ? { ...whole, containers } : expected.spec);
+  // The same goes for the defaults of a LimitRange that has changed since.
+  const hadOtherDefaults = live.metadata.annotations?.[ANNOTATION.limitRanger] && defaultsSince(live, before)[0];
+  const known = hadOtherDefaults ? { ...expected.spec, containers } : expected.spec;
+  const explained = unmergeLabelKeys(isOutdated(live, maker) ? { ...whole, containers } : known);
   const spec = withWebhookChanges({
     live: unmergeLabelKeys(whole),
     expected: explained,
@@ -190,8 +198,15 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
 }
 
 /** Undefined if they are alike in all that is kept of them, and one was saved: the rest cannot be compared then. */
-export function haveSameTemplate(a: Workload, b: Workload): boolean | undefined {
-  const differences = unreadDifferences(a, b);
-  if (essenceOf(templateOf(a)) !== essenceOf(templateOf(b))) return false;
-  return differences && differences.length === 0;
+export function haveSameTemplate(a: Workload, b: Workload | Revision): boolean | undefined {
+  const [record, template] = 'record' in b ? [b.record, b.template] : [b, templateOf(b)];
+  const differences = unreadDifferences(a, record, ANNOTATION.templateDigest);
+  return essenceOf(templateOf(a)) === essenceOf(template) && differences && differences.length === 0;
+}
+
+/** The earlier revision that a manifest goes back to. It cannot once `rollout restart` has marked the live template. */
+export function revisionRestoredBy(manifest: Workload, live: Workload, snapshot: Snapshot): Revision | undefined {
+  const [present, ...earlier] = revisionsOf(live, snapshot);
+  const changesIn = ({ record }: Revision) => (present && unreadDifferences(record, present.record)) ?? [];
+  return earlier.find((it) => haveSameTemplate(manifest, it) && !changesIn(it).join().includes('/restartedAt'));
 }

@@ -4,9 +4,9 @@ import { exitCodeOf, forecastDrain } from '../../src/library/index.js';
 import { fileOf, json } from '../cluster-source/files/dumps.js';
 import { gate, none } from '../cluster-source/manifests/support.js';
 import { budget } from '../drain/support.js';
-import { node, object, pod } from '../support/builders.js';
-import { bound, claim, storageClass, zonalNode } from '../support/volumes.js';
-import { deployed, workload } from '../support/workloads.js';
+import { minutesAgo, node, object, pod } from '../support/builders.js';
+import { bound, claim, mounting, storageClass, zonalNode } from '../support/volumes.js';
+import { deployed, revision, workload } from '../support/workloads.js';
 
 const KNOWN = [
   ...['Pod', 'ResourceQuota', 'ServiceAccount', 'ConfigMap', 'Service'].map((kind) => none(kind)),
@@ -117,10 +117,106 @@ describe('hooks', () => {
   });
 });
 
+const annotated = (made, annotations) => ({
+  ...made,
+  metadata: { ...made.metadata, annotations: { ...made.metadata.annotations, ...annotations } },
+});
+const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
+
+describe('the order of a release', () => {
+  const inWave = (wave, made) => annotated(made, { 'argocd.argoproj.io/sync-wave': String(wave) });
+  const account = object('ServiceAccount', 'robot');
+  const asRobot = { serviceAccountName: 'robot' };
+  const deleted = (policy) => annotated(hook('pre-install', account), { 'helm.sh/hook-delete-policy': policy });
+  const [job, large] = [workload('Job', 'migrate', cpu('2')), web(cpu('3'), { replicas: 2 })];
+
+  test.each([
+    ['a wave lacks what a later one brings', [inWave(-1, web(asRobot)), account], fails('ServiceAccount robot')],
+    ['and has what an earlier one brought', [inWave(1, web(asRobot)), account], PASSES],
+    ["a wave's Job has ended before the next", [inWave(-1, job), large], PASSES],
+    ['but meets the workloads of earlier waves', [inWave(1, job), large], fails('2 cpu')],
+    ['a hook that Helm deletes is gone', [deleted('hook-succeeded'), web(asRobot)], fails('ServiceAccount robot')],
+    ['and any other stays', [deleted('before-hook-creation'), web(asRobot)], PASSES],
+  ])('%s', async (_, manifests, outcome) => expect(await apply([], manifests)).toMatchObject(outcome));
+});
+
+describe('a release over a stuck one', () => {
+  const stored = { dnsPolicy: 'ClusterFirst' };
+  const sized = (word) => web({ ...stored, ...app({ args: [word], resources: cpu('3') }) }, { replicas: 2 });
+  const [good, ...serving] = revision(sized('a'), 1, ['a', 'b']);
+  const hashed = { ...good, metadata: { ...good.metadata, labels: { 'pod-template-hash': 'r1' } } };
+  const stalledAt = (bad) => [bad, hashed, ...serving, ...revision(bad, 2, [undefined])];
+
+  test('may go back to the revision that serves', async () => {
+    expect(await apply(stalledAt(sized('b')), [sized('a')])).toMatchObject(PASSES);
+    expect(await apply(stalledAt(sized('b')), [sized('c')])).toMatchObject(fails('rollout would stall'));
+  });
+
+  test('unless a restart has marked the template since', async () => {
+    const restarted = sized('b');
+    restarted.spec.template.metadata.annotations = { 'kubectl.kubernetes.io/restartedAt': minutesAgo(1) };
+    expect(await apply(stalledAt(restarted), [sized('a')])).toMatchObject(fails('rollout would stall'));
+  });
+
+  test.each([
+    ['OrderedReady', isGap('delete db-1')],
+    ['Parallel', PASSES],
+  ])("meets a StatefulSet's Pending pod, under %s", async (podManagementPolicy, outcome) => {
+    const set = (amount) => workload('StatefulSet', 'db', cpu(amount), { replicas: 2, podManagementPolicy });
+    const [live, first] = [deployed(set('8'), ['a', undefined]), deployed(set('1'), ['a'])[1]];
+    expect(await apply(live.with(1, first), [set('2')])).toMatchObject(outcome);
+  });
+
+  test('does not start a Job that has failed', async () => {
+    const job = (status?) => workload('Job', 'migrate', {}, { status });
+    expect(await apply([job({ conditions: [{ type: 'Failed', status: 'True' }] })], [job()])).toMatchObject(
+      isGap('has failed'),
+    );
+  });
+});
+
+describe("a release's LimitRange", () => {
+  const range = (amount) =>
+    object('LimitRange', 'defaults', { spec: { limits: [{ type: 'Container', default: { cpu: amount } }] } });
+  const [before, after] = ['app:1', 'app:2'].map((image) => web(app({ image })));
+  const defaulted = deployed(before, ['a'], { cluster: [range('1')] }).map((each) =>
+    each.kind === 'Pod' ? annotated(each, { 'kubernetes.io/limit-ranger': 'LimitRanger plugin set' }) : each,
+  );
+
+  test.each([
+    ['is new, and too large', deployed(before, ['a']), [range('5')], fails('5 cpu')],
+    ['is new, and satisfies a new quota', deployed(before, ['a']), [range('1'), quota({ 'limits.cpu': '4' })], PASSES],
+    ['is raised', [range('1'), ...defaulted], [range('5')], fails('5 cpu')],
+    ['is as it was', [range('1'), ...defaulted], [range('1')], PASSES],
+  ])('%s', async (_, cluster, manifests, outcome) => {
+    expect(await apply(cluster, [...manifests, after])).toMatchObject(outcome);
+  });
+
+  test("that was edited since counts for a drain's new pods too", async () => {
+    const edit = { manager: 'kubectl', time: minutesAgo(1), fieldsV1: { 'f:spec': { 'f:limits': {} } } };
+    const raised = { ...range('5'), metadata: { ...range('5').metadata, managedFields: [edit] } };
+    expect(await drain([...NODES, namespace({}), raised, ...defaulted])).toMatchObject(fails('5 cpu'));
+  });
+});
+
+describe("an autoscaler's minimum counts", () => {
+  const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+  const scaler = (minReplicas) =>
+    object('HorizontalPodAutoscaler', 'web', { spec: { scaleTargetRef, minReplicas, maxReplicas: 9 } });
+  const [large, other] = [web(cpu('3'), { replicas: 1 }), workload('Deployment', 'api')];
+
+  test.each([
+    ['from the cluster', [scaler(3)], [large], fails('3 cpu')],
+    ['unless the release lowers it', [scaler(3)], [large, scaler(2)], PASSES],
+    ['for a workload that is only in the cluster', deployed(large, ['a']), [other, scaler(3)], fails('3 cpu')],
+  ])('%s', async (_, cluster, manifests, outcome) => expect(await apply(cluster, manifests)).toMatchObject(outcome));
+});
+
 describe('a release', () => {
   const service = (type) => object('Service', 'web', { spec: { type, ports: [{ port: 80 }] } });
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' } };
   const sized = (size) => claim('data', { size });
+  const storage = (size) => quota({ 'requests.storage': size }, { 'requests.storage': '10Gi' });
   const growable = storageClass('fast', { allowVolumeExpansion: true });
   const project = namespace({ [ENFORCE]: 'restricted' }, { 'openshift.io/sa.scc.uid-range': '1000680000/10000' });
   const sidecar = { name: 'proxy', image: 'proxy:1', resources: { requests: { cpu: '1' } } };
@@ -159,6 +255,24 @@ describe('a release', () => {
     ['shrinks a claim', [growable, ...bound()], [web(), sized('5Gi')], fails('cannot shrink')],
     ['grows one that cannot', [storageClass(), ...bound()], [web(), sized('20Gi')], fails('allowVolumeExpansion')],
     ['grows one that can', [growable, ...bound()], [web(), sized('20Gi')], PASSES],
+    [
+      'grows one, and its quota with it',
+      [growable, ...bound(), storage('20Gi')],
+      [web(), sized('50Gi'), storage('50Gi')],
+      PASSES,
+    ],
+    [
+      'grows one, which leaves too little for another',
+      [growable, ...bound(), storage('45Gi')],
+      [web(mounting('logs')), sized('40Gi'), claim('logs')],
+      fails('40Gi is used'),
+    ],
+    [
+      'goes to a namespace that is being deleted',
+      [object('Namespace', 'shop', { metadata: { deletionTimestamp: minutesAgo(1) } })],
+      [web()],
+      fails('being deleted'),
+    ],
     [
       'has a claim that nothing mounts',
       [quota({ 'requests.storage': '1Gi' })],

@@ -30,24 +30,21 @@ function modelOf({ namespace, placeOf }: Manifest, object: RawObject): KubeObjec
   }
 }
 
-const scales = ({ object, namespace }: Manifest, target: Manifest): boolean =>
-  namespace === target.namespace &&
-  (['kind', 'name'] as const).every((key) => textAt(object, 'spec', 'scaleTargetRef', key) === target[key]);
-
 /** Argo CD's phases, in Helm's words. Any other is no part of a sync that goes well. */
 const SYNC_PHASES = { PreSync: ['pre-install', 'pre-upgrade'], Sync: [], PostSync: ['post-install', 'post-upgrade'] };
 
+const annotationOf = (object: RawObject, key: string): string => textAt(object, 'metadata', 'annotations', key);
+
 function hookOf(object: RawObject): Hook | undefined {
-  const annotation = (key: string): string => textAt(object, 'metadata', 'annotations', key);
-  const wordsIn = (key: string): string[] => annotation(key).split(/[, ]+/).filter(Boolean);
+  const wordsIn = (key: string): string[] => annotationOf(object, key).split(/[, ]+/).filter(Boolean);
   const [helm, argo] = [wordsIn('helm.sh/hook'), wordsIn('argocd.argoproj.io/hook')];
   const isForced =
     wordsIn('argocd.argoproj.io/sync-options').includes('Force=true') ||
-    /^enabled$/i.test(annotation('kustomize.toolkit.fluxcd.io/force'));
+    /^enabled$/i.test(annotationOf(object, 'kustomize.toolkit.fluxcd.io/force'));
   if (helm.length + argo.length === 0 && !isForced) return undefined;
   return {
     events: argo.length > 0 ? argo.flatMap((phase) => own<string[]>(SYNC_PHASES, phase) ?? phase) : helm,
-    weight: Number(annotation('argocd.argoproj.io/sync-wave') || annotation('helm.sh/hook-weight')) || 0,
+    isTemporary: wordsIn('helm.sh/hook-delete-policy').includes('hook-succeeded'),
   };
 }
 
@@ -73,9 +70,7 @@ function countsOf(object: RawObject): CountedObject['counts'] {
 export function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue): Omit<Release, 'notes'> {
   const objects: KubeObject[] = [];
   const writtenAs = new Map<Workload, string>();
-  const minReplicas = new Map<KubeObject, number>();
-  const hooks = new Map<KubeObject, Hook>();
-  const autoscalers = manifests.filter(({ kind }) => kind === 'HorizontalPodAutoscaler');
+  const [hooks, weights] = [new Map<KubeObject, Hook>(), new Map<KubeObject, number>()];
   const [untried, counted]: [Untried[], CountedObject[]] = [[], []];
 
   for (const manifest of manifests) {
@@ -89,15 +84,15 @@ export function releaseOf(manifests: readonly Manifest[], catalogue: Catalogue):
     if (model) {
       objects.push(model);
       if (hook) hooks.set(model, hook);
+      const wave = annotationOf(object, 'argocd.argoproj.io/sync-wave');
+      weights.set(model, Number(wave || (hook && annotationOf(object, 'helm.sh/hook-weight'))) || 0);
       if (standIn) writtenAs.set(model as Workload, kind);
-      const autoscaler = autoscalers.find((one) => scales(one, manifest));
-      if (autoscaler) minReplicas.set(model, Number(valueAt(autoscaler.object, 'spec', 'minReplicas') ?? 1));
     } else if (unknownKind) leave({ unknownKind });
     else if (makesPods(object)) leave('makesPods');
     else if (isCustomGroup(apiGroupOf(object))) leave('custom');
   }
   const bundledSchema = catalogue.isServers ? undefined : BUNDLED_VERSION;
-  return { objects, writtenAs, minReplicas, hooks, counted, untried, bundledSchema };
+  return { objects, writtenAs, hooks, weights, counted, untried, bundledSchema };
 }
 
 const MOST_FAULTS_SHOWN = 20;

@@ -67,7 +67,7 @@ const OMITTED_IF_ZERO =
 
 /** Controllers and kubectl write these, and applying a manifest leaves them as they are. */
 const WRITTEN_BY_OTHERS =
-  /^(creationTimestamp|serviceAccount|kubectl\.kubernetes\.io\/restartedAt|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
+  /^(\$patch|pod-template-hash|creationTimestamp|serviceAccount|kubectl\.kubernetes\.io\/restartedAt|(batch\.kubernetes\.io\/)?(controller-uid|job-name))$/;
 
 function isDefault(key: string, value: string, parent: Record<string, unknown>): boolean {
   if (key === 'imagePullPolicy' || key === 'pullPolicy') {
@@ -95,5 +95,5 @@ function asWritten(value: unknown, isQuantity = false): unknown {
 }
 
 /** A manifest starts a rollout if this differs from the cluster's. The nameless entry identifies the key. */
-export const templateDigest = (raw: unknown): string =>
-  JSON.stringify({ '': digest(''), template: digest(asWritten(valueAt(raw, 'spec', 'template'))) });
+export const templateDigest = (template: unknown): string =>
+  JSON.stringify({ '': digest(''), template: digest(asWritten(template)) });

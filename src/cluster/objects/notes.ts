@@ -21,6 +21,7 @@ function fieldOwners(raw: unknown): string | undefined {
 }
 
 const LONGEST_CAUSE = 120;
+const DIGESTED = /^(Deployment|StatefulSet|DaemonSet|Job|ReplicaSet|ControllerRevision)$/;
 
 /** `--record` wrote whole command lines here, so whatever may be a value is left out. */
 function changeCause(raw: unknown): string | undefined {
@@ -32,14 +33,17 @@ function changeCause(raw: unknown): string | undefined {
 function notesOn(object: KubeObject, raw: unknown, isSaved: boolean): Record<string, string | false | undefined> {
   const { kind } = object;
   if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && initHosts(raw) };
-  if (kind === 'ReplicaSet' || kind === 'ControllerRevision') {
-    const template = valueAt(kind === 'ReplicaSet' ? raw : valueAt(raw, 'data'), 'spec', 'template');
-    return { [ANNOTATION.unreadDigests]: unreadDigests(template), [ANNOTATION.changeCause]: changeCause(raw) };
-  }
-  const isWritten = !isSaved && !object.metadata.annotations?.[ANNOTATION.unreadDigests];
+  const template = valueAt(raw, ...(TEMPLATE_PATHS[kind] ?? []));
+  const isWritten = !isSaved && !object.metadata.annotations?.[ANNOTATION.templateDigest];
+  const whole = { [ANNOTATION.templateDigest]: isWritten && DIGESTED.test(kind) && templateDigest(template) };
+  if (kind === 'ReplicaSet' || kind === 'ControllerRevision')
+    return {
+      ...whole,
+      [ANNOTATION.unreadDigests]: unreadDigests(template),
+      [ANNOTATION.changeCause]: changeCause(raw),
+    };
   return {
-    [ANNOTATION.unreadDigests]:
-      isWritten && /^(Deployment|StatefulSet|DaemonSet|Job)$/.test(kind) && templateDigest(raw),
+    ...whole,
     ...(isWorkloadKind(kind) && rolesOf(object, raw)),
     [ANNOTATION.registersDriver]: kind === 'DaemonSet' && registeredDriver(object, raw),
     [ANNOTATION.fieldOwners]: WITH_FIELD_OWNERS.has(kind) && fieldOwners(raw),

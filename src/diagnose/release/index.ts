@@ -13,7 +13,7 @@ import { controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Release, Untried } from '../../model/release.js';
 import type { WorkloadName } from '../../model/report.js';
-import { covers, type Need, type Read, type Snapshot } from '../../model/snapshot.js';
+import { all, covers, type Need, type Read, type Snapshot } from '../../model/snapshot.js';
 import { isStranded } from '../../simulate/progress.js';
 import { admissionNeeds, startNeeds } from '../../simulate/refusals.js';
 import type { Run, WorkloadOutcome } from '../../simulate/run.js';
@@ -26,8 +26,9 @@ import { Reader } from '../reader.js';
 import { prepare, type Survey } from '../survey.js';
 import { failedRead, gapNote, isMadeUp, narrowedPods } from '../unread.js';
 import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '../what-if.js';
-import { beyondQuota, countNeeds, judgeUpdate, type Unreplayed } from './refused-objects.js';
-import { dependencyNeeds, replayStages, stagesOf, withDependencies, type Stage, type StageOutcome } from './stages.js';
+import { beyondQuota, countNeeds, judgeUpdates, type Unreplayed } from './refused-objects.js';
+import { dependencyNeeds, scaledUpBy, withDependencies } from './dependencies.js';
+import { replayStages, stagesOf, type Stage, type StageOutcome } from './stages.js';
 
 const isOwn = (id: string, release: readonly Deployed[]): boolean =>
   release.some(({ manifest, run }) => workloadId(manifest, run.snapshot) === id);
@@ -131,8 +132,10 @@ function withoutOwned(release: Release): Release {
 /** The manifests themselves answer for what they bring. */
 function needsOfStage({ subjects, dependencies }: Stage, snapshot: Snapshot): Need[] {
   const brought = dependencies.filter(({ kind }) => kind === 'ConfigMap' || kind === 'ServiceAccount').map(named);
+  const existing = subjects.filter((one) => liveVersionOf(one, snapshot));
   return subjects
     .flatMap((one) => [...whatIfNeeds(one, snapshot), ...startNeeds(sketchOf(one)), ...sampleNeeds(one, snapshot)])
+    .concat(existing.flatMap((one) => all(['HorizontalPodAutoscaler'], namespaceOf(one))))
     .filter((need) => !brought.some((one) => covers(need, one)));
 }
 
@@ -149,12 +152,12 @@ function gapsIn({ deployed, start }: StageOutcome): Read[] {
 }
 
 export async function surveyRelease(written: Release, scope: Scope, source: Source): Promise<Survey> {
-  const release = withoutOwned(written);
+  const reader = new Reader(source, scope);
+  const release = withoutOwned({ ...written, objects: [...written.objects, ...(await scaledUpBy(written, reader))] });
   const untried = release.untried.filter(mayMakePods);
   const remedy = 'Give a Pod, Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or CronJob.';
   if (!release.objects.some(isDeployable) && !untried[0])
     throw new Failure('The input to -f holds no pod or workload.', remedy);
-  const reader = new Reader(source, scope);
   const ownNeeds = (snapshot: Snapshot): Need[] => [
     ...stagesOf(release.objects, release, snapshot).stages.flatMap((stage) => needsOfStage(stage, snapshot)),
     ...release.objects.flatMap((object) => dependencyNeeds(object, snapshot)),
@@ -162,8 +165,7 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
   ];
   const basis = await reader.readAll(ownNeeds);
 
-  // A hook is deleted before it is made again.
-  const rulings = release.objects.map((object) => !release.hooks.has(object) && judgeUpdate(object, basis));
+  const rulings = judgeUpdates(release, basis);
   const objects = release.objects.filter((_, at) => !rulings[at]);
   const { stages, supporting, idle, occasion } = stagesOf(objects, release, basis);
   const whole = withDependencies(supporting, basis);

@@ -17,6 +17,7 @@ import { claimRefusal } from '../../simulate/refusals.js';
 import { haveSameTemplate } from '../../simulate/successor.js';
 import { isDeployable, withClaimsMade } from '../../simulate/what-if.js';
 import { sketchOf } from '../what-if.js';
+import { withDependencies, withGrowth } from './dependencies.js';
 
 const selects = (selector: LabelSelector = {}): string =>
   requirementsOf(selector).map(describeRequirement).sort().join();
@@ -95,16 +96,23 @@ function rulingOn(object: KubeObject, live: KubeObject, snapshot: Snapshot): Rul
   const fields = immutableChanges(object, live);
   if (fields.length > 0) return refused(`the ${listOf(fields)} of a live ${object.kind} cannot be changed`);
   if (object.kind === 'PersistentVolumeClaim' && live.kind === object.kind) return resizing(object, live, snapshot);
-  const isDone = object.kind === 'Job' && live.kind === 'Job' && hasCondition(live, 'Complete');
-  if (!isDone || !haveSameTemplate(object, live)) return undefined;
-  return { verdict: 'running', summary: 'it has completed, and applying it again starts no pod' };
+  if (object.kind !== 'Job' || live.kind !== 'Job' || !haveSameTemplate(object, live)) return undefined;
+  const again = 'and applying it again starts no pod';
+  if (hasCondition(live, 'Failed')) return { verdict: 'unknown', summary: `it has failed, ${again}. Delete it first` };
+  return hasCondition(live, 'Complete') ? { verdict: 'running', summary: `it has completed, ${again}` } : undefined;
 }
 
-/** Undefined if the object is to be replayed. */
-export function judgeUpdate(object: KubeObject, snapshot: Snapshot): Unreplayed | undefined {
-  const live = liveVersionOf(object, snapshot);
-  const ruling = live && rulingOn(object, live, snapshot);
-  return ruling && { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name, ...ruling };
+/** Undefined for an object that is to be replayed. Claims grow one by one, within the release's quotas and classes. */
+export function judgeUpdates({ objects, hooks }: Release, snapshot: Snapshot): (Unreplayed | undefined)[] {
+  const policies = objects.filter(({ kind }) => ['ResourceQuota', 'LimitRange', 'StorageClass'].includes(kind));
+  let cluster = withDependencies(policies, snapshot);
+  return objects.map((object) => {
+    // A hook is deleted before it is made again.
+    const live = hooks.has(object) ? undefined : liveVersionOf(object, snapshot);
+    const ruling = live && rulingOn(object, live, cluster);
+    if (!ruling) cluster = withGrowth(cluster, object);
+    return ruling && { kind: object.kind, namespace: namespaceOf(object), name: object.metadata.name, ...ruling };
+  });
 }
 
 type Countable = CountedObject & { isNew?: boolean };

@@ -1,18 +1,16 @@
 // The order in which a release is made, and what the cluster holds at each stage. Helm waits for each hook to finish,
 // so none meets another or outlasts its turn.
-import { groupBy, own, unique } from '../../model/collections.js';
+import { sortBy, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
-import type { Job, KubeObject, Namespace, Pod, ReplicaSet, ResourceQuota, Workload } from '../../model/kube/index.js';
-import { controllerKey, liveVersionOf, templateOf } from '../../model/owners.js';
-import { merged } from '../../model/patch.js';
-import { controllerOf, isFinished, isSlim } from '../../model/pods.js';
+import type { Job, KubeObject, Pod, ReplicaSet, Workload } from '../../model/kube/index.js';
+import { liveVersionOf, templateOf } from '../../model/owners.js';
+import { controllerOf } from '../../model/pods.js';
 import type { Release } from '../../model/release.js';
-import { all, Snapshot, type Need } from '../../model/snapshot.js';
-import { admitClaim } from '../../simulate/admission.js';
+import type { Snapshot } from '../../model/snapshot.js';
+import { autoscalerOf } from '../../model/workload-status.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
-import { charged, claimCharge, podCharge } from '../../simulate/quota.js';
 import { deployAll, isDeployable, type Deployable, type Deployed } from '../../simulate/what-if.js';
-import { named } from '../needs.js';
+import { withDependencies } from './dependencies.js';
 
 /** Workloads that start together. */
 export interface Stage {
@@ -23,7 +21,8 @@ export interface Stage {
 }
 
 /** `supporting` are the objects that make no pods. `idle` are the hooks of other occasions, such as a test or an uninstall. */
-export function stagesOf(objects: readonly KubeObject[], { hooks, objects: written }: Release, snapshot: Snapshot) {
+export function stagesOf(objects: readonly KubeObject[], release: Release, snapshot: Snapshot) {
+  const { hooks, weights, objects: written } = release;
   const isUpgrade = written.some((one) => isDeployable(one) && !hooks.has(one) && liveVersionOf(one, snapshot));
   const hooksAt = (time: 'pre' | 'post'): KubeObject[] =>
     objects.filter((object) => hooks.get(object)?.events.includes(`${time}-${isUpgrade ? 'upgrade' : 'install'}`));
@@ -31,70 +30,34 @@ export function stagesOf(objects: readonly KubeObject[], { hooks, objects: writt
   const plain = objects.filter((object) => !hooks.get(object)?.events.length);
   const finishes = (object: KubeObject): object is Job | Pod => object.kind === 'Job' || object.kind === 'Pod';
   const main = [...plain, ...unique([...early, ...late]).filter((object) => !finishes(object))].filter(isDeployable);
-  const supporting = [...early, ...plain].filter((object) => !isDeployable(object));
-  const weightOf = (object: KubeObject): number => hooks.get(object)?.weight ?? 0;
+  const supporting = [...early.filter((it) => !hooks.get(it)?.isTemporary), ...plain].filter(
+    (object) => !isDeployable(object),
+  );
+  const weightOf = (object: KubeObject): number => weights.get(object) ?? 0;
+  const waveOf = (object: KubeObject): number => (plain.includes(object) ? weightOf(object) : 0);
   const alone = (when: Stage['when'], subject: Deployable, there: KubeObject[], phase: KubeObject[]): Stage => {
     const earlier = phase.filter((object) => !isDeployable(object) && weightOf(object) <= weightOf(subject));
     return { when, subjects: [subject], dependencies: [...there, ...earlier] };
   };
   // A CronJob's run comes at a time of its own.
   const last = [...late.filter(finishes), ...main.filter(({ kind }) => kind === 'CronJob')];
+  const together = main.filter(({ kind }) => kind !== 'CronJob');
+  const waves = sortBy(unique([...together, ...supporting].map(waveOf)), (wave) => wave);
+  const during = waves.flatMap((wave): Stage[] => {
+    const dependencies = supporting.filter((object) => early.includes(object) || waveOf(object) <= wave);
+    const subjects = together.filter((object) => waveOf(object) === wave);
+    // Argo CD starts the next wave once this one's Jobs have finished.
+    const ending = subjects.filter((object) => object.kind === 'Job' && wave !== waves.at(-1));
+    const lasting: Stage = { when: 'with', subjects: subjects.filter((it) => !ending.includes(it)), dependencies };
+    return [lasting, { when: 'after', subjects: ending, dependencies }];
+  });
   const stages: Stage[] = [
     ...early.filter(finishes).map((hook) => alone('before', hook, [], early)),
-    { when: 'with', subjects: main.filter(({ kind }) => kind !== 'CronJob'), dependencies: supporting },
+    ...during.filter(({ subjects }) => subjects.length > 0),
     ...last.map((subject) => alone('after', subject, supporting, late)),
   ];
   const idle = objects.filter(isDeployable).filter((one) => !stages.some(({ subjects }) => subjects.includes(one)));
   return { stages, supporting, idle, occasion: isUpgrade ? 'an upgrade' : 'a first install' };
-}
-
-function replicaGroups(namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][] {
-  const pods = snapshot.list('Pod', namespace).filter((pod) => !isFinished(pod));
-  return [...groupBy(pods, controllerKey).values()];
-}
-
-export function dependencyNeeds(object: KubeObject, snapshot: Snapshot): Need[] {
-  const namespace = namespaceOf(object);
-  if (object.kind === 'StorageClass' || object.kind === 'PriorityClass') return [named(object)];
-  if (object.kind === 'PersistentVolumeClaim')
-    return [named(object), { kind: 'StorageClass' }, ...all(['LimitRange', 'ResourceQuota'], namespace)];
-  if (object.kind !== 'ResourceQuota') return [];
-  const [entries, used] = [Object.keys(object.spec?.hard ?? {}), liveVersionOf(object, snapshot)?.status?.used];
-  const countsClaims = entries.some((entry) => /(requests\.storage|claims)$/.test(entry));
-  // The list of all pods has no limits, so one replica of each workload is read whole.
-  const needsLimits = entries.some((entry) => entry.startsWith('limits.') && own(used, entry) === undefined);
-  const samples = needsLimits ? replicaGroups(namespace, snapshot).map(([pod]) => named(pod)) : [];
-  return [...all(countsClaims ? ['ResourceQuota', 'PersistentVolumeClaim'] : ['ResourceQuota'], namespace), ...samples];
-}
-
-/** What the quota's controller would count. Where it has counted already, that stands. */
-function withUsage(quota: ResourceQuota, snapshot: Snapshot): ResourceQuota {
-  const namespace = namespaceOf(quota);
-  let alone = Snapshot.of([quota], snapshot.facts);
-  for (const replicas of replicaGroups(namespace, snapshot)) {
-    const sample = replicas.find((pod) => !isSlim(pod)) ?? replicas[0];
-    alone = charged(podCharge(sample, snapshot), alone, BigInt(replicas.length));
-  }
-  for (const claim of snapshot.list('PersistentVolumeClaim', namespace))
-    alone = charged(claimCharge(claim, namespace, snapshot), alone);
-  const counted = liveVersionOf(quota, alone)?.status?.used;
-  return { ...quota, status: { used: { ...counted, ...liveVersionOf(quota, snapshot)?.status?.used } } };
-}
-
-/** What applying an object makes of it. Live storage stays bound, and a namespace keeps what others have given it. */
-function asApplied(object: KubeObject, snapshot: Snapshot): KubeObject | [] {
-  const live = liveVersionOf(object, snapshot);
-  if (live?.kind === 'PersistentVolumeClaim' || live?.kind === 'PersistentVolume') return [];
-  if (object.kind === 'ResourceQuota') return withUsage(object, snapshot);
-  const { labels, annotations } = live?.metadata ?? {};
-  return object.kind === 'Namespace' ? (merged({ metadata: { labels, annotations } }, object) as Namespace) : object;
-}
-
-export function withDependencies(objects: readonly KubeObject[], snapshot: Snapshot): Snapshot {
-  const applied = objects.flatMap((object) => asApplied(object, snapshot));
-  const base = snapshot.with({ put: applied.filter((object) => object.kind !== 'PersistentVolumeClaim') });
-  const claims = applied.filter((object) => object.kind === 'PersistentVolumeClaim');
-  return base.with({ put: claims.map((claim) => admitClaim(claim, base)) });
 }
 
 /** Hands the live ReplicaSets of a Rollout to its stand-in. */
@@ -113,10 +76,11 @@ function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObj
   return [...owned, { ...standIn, metadata: { ...standIn.metadata, annotations: undefined }, spec } as Workload];
 }
 
-/** With as many replicas as the release's autoscaler would give it at least. */
-function autoscaled(subject: Deployable, least: number | undefined, snapshot: Snapshot): Deployable {
+/** With as many replicas as its autoscaler, the release's or the cluster's, would give it at least. */
+function autoscaled(subject: Deployable, { writtenAs }: Release, snapshot: Snapshot): Deployable {
   const { kind } = subject;
-  if (!least || kind === 'Pod' || kind === 'Job' || kind === 'CronJob' || kind === 'DaemonSet') return subject;
+  if (kind === 'Pod' || kind === 'Job' || kind === 'CronJob' || kind === 'DaemonSet') return subject;
+  const least = autoscalerOf(subject, snapshot, writtenAs.get(subject))?.spec?.minReplicas ?? 1;
   const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.
   return replicas === 0 || replicas >= least ? subject : { ...subject, spec: { ...subject.spec, replicas: least } };
@@ -130,7 +94,7 @@ export function replayStages(stages: readonly Stage[], release: Release, snapsho
   return stages.map((stage) => {
     const fresh = stage.dependencies.filter((object) => !applied.includes(object));
     const start = withDependencies(fresh, cluster);
-    const subjects = stage.subjects.map((subject) => autoscaled(subject, release.minReplicas.get(subject), start));
+    const subjects = stage.subjects.map((subject) => autoscaled(subject, release, start));
     const deployed = deployAll(subjects, start);
     if (stage.when === 'with') [cluster, applied] = [deployed[0]?.run.snapshot ?? start, stage.dependencies];
     return { ...stage, start, deployed };

@@ -190,7 +190,7 @@ const WORKLOAD_SCHEMAS = {
   ControllerRevision: mapping({ metadata, revision: integer, data: revisionData }),
   HorizontalPodAutoscaler: mapping({
     metadata,
-    spec: mapping({ scaleTargetRef: mapping({ kind: text, name: text }), maxReplicas: integer }),
+    spec: mapping({ scaleTargetRef: mapping({ kind: text, name: text }), minReplicas: integer, maxReplicas: integer }),
     status: mapping({ lastScaleTime: timestamp }),
   }),
 };
