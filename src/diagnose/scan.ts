@@ -1,6 +1,6 @@
 // The workloads that a report without names must look at, since a pod that was never made is not Pending.
 import { awaitsNode } from '../explain/case.js';
-import type { Explanation } from '../explain/explanation.js';
+import { plainAnswer, type Explanation } from '../explain/explanation.js';
 import { explainMissingPods, missingPodsNeeds } from '../explain/missing-pods/index.js';
 import { reportedBy } from '../explain/missing-pods/shortfall.js';
 import { mayBeLost } from '../explain/terminating.js';
@@ -78,13 +78,10 @@ export const cronJobNeeds = (namespace: string | undefined, snapshot: Snapshot):
     ? [{ kind: 'Event', namespace, fieldSelector: 'involvedObject.kind=CronJob' }]
     : [];
 
-const UNSEEN: Explanation = {
-  verdict: 'unknown',
-  summary: 'its status shows fewer pods than it wants, and its pods or ReplicaSets could not be read',
-  waitHelps: null,
-  findings: [],
-  intended: new Set(),
-};
+const UNSEEN = plainAnswer(
+  'unknown',
+  'its status shows fewer pods than it wants, and its pods or ReplicaSets could not be read',
+);
 
 /** Undefined for a workload that has its pods after all, or was paused or suspended by someone. */
 export function explainSuspect(workload: Workload, snapshot: Snapshot): Explanation | undefined {

@@ -7,7 +7,7 @@ import { ownersOf, podsOf, revisionOf } from '../model/owners.js';
 import { isTerminating } from '../model/pods.js';
 import type { Report } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { revisionNumber } from '../simulate/revisions.js';
+import { partitionOf, revisionNumber } from '../simulate/revisions.js';
 import { withAimedNextStep } from './aim.js';
 import { likelyNeeds } from './first-reads.js';
 import { checkSavePath, openCluster, save } from './index.js';
@@ -23,13 +23,11 @@ const REST_MS = 500;
 const isCurrentReplica = (pod: Pod, deployment: Deployment, snapshot: Snapshot): boolean =>
   ownersOf(pod, snapshot).chain.every((owner) => revisionNumber(owner) === revisionNumber(deployment));
 
-function hasUpdatedMembers({ spec, status }: StatefulSet, pods: readonly Pod[]): boolean {
-  const { replicas = 1, updateStrategy } = spec;
-  const spared = updateStrategy?.type === 'OnDelete' ? replicas : (updateStrategy?.rollingUpdate?.partition ?? 0);
-  return (
-    pods.length >= replicas &&
-    pods.filter((pod) => revisionOf(pod) === status?.updateRevision).length >= replicas - spared
-  );
+function hasUpdatedMembers(set: StatefulSet, pods: readonly Pod[]): boolean {
+  const { replicas = 1, updateStrategy } = set.spec;
+  const spared = updateStrategy?.type === 'OnDelete' ? replicas : partitionOf(set);
+  const updated = pods.filter((pod) => revisionOf(pod) === set.status?.updateRevision);
+  return pods.length >= replicas && updated.length >= replicas - spared;
 }
 
 /**

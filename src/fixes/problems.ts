@@ -4,7 +4,7 @@ import type { Explanation } from '../explain/explanation.js';
 import { culpritOf, type Finding } from '../explain/finding.js';
 import { csiDriverOf } from '../knowledge/drivers.js';
 import { isReservedAgainst } from '../knowledge/node-roles.js';
-import { groupBy, own, sortBy } from '../model/collections.js';
+import { groupBy, own, sortBy, sumOf } from '../model/collections.js';
 import type { Labels, PersistentVolumeClaim } from '../model/kube/index.js';
 import { DEFAULT_SCHEDULER, gatesOf, schedulerOf } from '../model/pods.js';
 import type { NodeInfo } from '../model/snapshot.js';
@@ -95,13 +95,11 @@ const TRIED_OF_A_KIND = 3;
 const MOST_TARGETS = 40;
 
 /** The share of the pod's requests that the node lacks, summed over resources. */
-export function shortfall({ problems }: Pick<NodeProblems, 'problems'>): number {
-  let sum = 0;
-  for (const each of problems)
-    if (each.reason === 'insufficient')
-      sum += Number(each.requested + each.used - each.allocatable) / Math.max(1, Number(each.requested));
-  return sum;
-}
+export const shortfall = ({ problems }: Pick<NodeProblems, 'problems'>): number =>
+  sumOf(
+    problems.filter((each) => each.reason === 'insufficient'),
+    ({ requested, used, allocatable }) => Number(requested + used - allocatable) / Math.max(1, Number(requested)),
+  );
 
 const dependsOnNeighbours = ({ problems }: NodeProblems): boolean =>
   problems.some((problem) => problem.reason === 'insufficient' || 'holder' in problem || 'holders' in problem);

@@ -15,6 +15,7 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isUnprinted } from '../model/unprinted.js';
 import { OS } from '../model/well-known.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
+import { partitionOf } from '../simulate/revisions.js';
 import type { Goal } from './judge.js';
 
 export interface Subject extends Case {
@@ -115,7 +116,7 @@ export function whyTemplateIsIgnored(workload: Workload, pod: Pod): string | und
   const name = `${workload.kind} ${workload.metadata.name}`;
   if (workload.kind === 'Deployment' && workload.spec.paused)
     return `${name} is paused, and rolls nothing out until it is resumed`;
-  const partition = workload.kind === 'StatefulSet' ? (workload.spec.updateStrategy?.rollingUpdate?.partition ?? 0) : 0;
+  const partition = workload.kind === 'StatefulSet' ? partitionOf(workload) : 0;
   return ordinalOf(pod.metadata) < partition
     ? `partition ${partition} of ${name} keeps this pod on the old template`
     : undefined;
