@@ -50,13 +50,12 @@ function lossRow(loss: AuditLoss, stranded: Stranded, position: number): NodeRow
 }
 
 function remedySection(remedy: AuditRemedy, loss: AuditLoss, stranded: Stranded): Section {
-  const { title, notes = [], proven, covers, clears } = remedy;
+  const { title, proven, covers, clears } = remedy;
   const reach = [
     clears.length < stranded.length && `for ${listOf(clears.map(describeId))}`,
     covers.length < loss.names.length && `against the loss of ${listOf(covers, 3, 'or')}`,
   ].filter(Boolean);
-  const limits = proven && reach.length > 0 ? [`Proven ${reach.join(', ')}.`] : [];
-  const blocks = fixBlocks({ ...remedy, notes: [...limits, ...notes] });
+  const blocks = fixBlocks(remedy, proven && reach.length > 0 && `Proven ${reach.join(', ')}.`);
   return { title: `Remedy: ${title}`, aside: proven ? 'proven' : 'advice', tone: proven ? 'good' : 'caution', blocks };
 }
 

@@ -10,15 +10,11 @@ function proofOf(way: Fix | ScaleUp): string {
   return `proven: opens ${opens.length <= 3 ? listOf(opens) : count(opens.length, 'node')}`;
 }
 
-export function fixBlocks({
-  commands,
-  places,
-  notes = [],
-  yaml,
-  undo,
-}: Omit<Fix, 'opens' | 'displaces' | 'proven'>): Block[] {
+/** `scope` says what the fix is good for, ahead of its own notes. */
+export function fixBlocks(fix: Omit<Fix, 'opens' | 'displaces' | 'proven'>, scope?: string | false): Block[] {
+  const { commands, places, notes = [], yaml, undo } = fix;
   const reach = places && `Places ${places.placed} of ${count(places.pending, 'Pending pod')}.`;
-  const remarks = prose([reach, ...notes]);
+  const remarks = prose([reach, scope, ...notes]);
   const source = code('yaml', [yaml], commands.length > 0 ? 'In the source:' : undefined);
   const [action, rest] = commands.length > 0 ? [code('sh', commands), source] : [source, []];
   const leadsIn = notes.at(-1)?.endsWith(':');
@@ -53,9 +49,9 @@ export function planSections({ steps, left }: Plan): Section[] {
   const rest = left.length > 0 ? `It leaves ${listOf(left.map(describeId))}.` : 'It leaves nothing Pending.';
   return [
     { title: `Plan: ${count(steps.length, 'step')}, proven together`, tone: 'good', blocks: prose([rest]) },
-    ...steps.map(({ clears, notes = [], ...step }, index): Section => {
-      const reach = clears.length > 0 ? [`Clears ${listOf(clears.map(describeId))}.`] : [];
-      return { title: `Step ${index + 1}: ${step.title}`, blocks: fixBlocks({ ...step, notes: [...reach, ...notes] }) };
-    }),
+    ...steps.map((step, index) => ({
+      title: `Step ${index + 1}: ${step.title}`,
+      blocks: fixBlocks(step, step.clears.length > 0 && `Clears ${listOf(step.clears.map(describeId))}.`),
+    })),
   ];
 }

@@ -1,7 +1,6 @@
 import { dump } from 'js-yaml';
 import { groupBy } from '../model/collections.js';
 import type { PodReport, Report } from '../model/report.js';
-import type { Section } from './document.js';
 import { DEFAULT_WIDTH, type RenderOptions } from './formats.js';
 import { toMarkdown } from './markdown.js';
 import { reportSections } from './report-sections.js';
@@ -12,15 +11,12 @@ import { updateSections } from './update-sections.js';
 /** JSON and YAML can run to hundreds of megabytes, and come some entries at a time. */
 export function* renderInPieces(report: Report, options: RenderOptions = {}): Generator<string, void> {
   const { format = 'text', width = DEFAULT_WIDTH, colour = false, streaming = false, previous } = options;
+  if (format === 'json') return yield* toJson(report, streaming);
   if (format === 'yaml' && streaming) yield '---\n';
-  if (format === 'json' || format === 'yaml')
-    return yield* format === 'json' ? toJson(report, streaming) : toYaml(report);
-  const stamp: Section[] = streaming
-    ? [{ title: `--- ${report.time.slice(11, 19)} UTC`, tone: 'quiet', blocks: [] }]
-    : [];
-  const sections = previous
-    ? updateSections(previous, report)
-    : [...stamp, ...reportSections(report, format === 'wide')];
+  if (format === 'yaml') return yield* toYaml(report);
+  const sections = previous ? updateSections(previous, report) : reportSections(report, format === 'wide');
+  if (streaming && !previous)
+    sections.unshift({ title: `--- ${report.time.slice(11, 19)} UTC`, tone: 'quiet', blocks: [] });
   if (format === 'markdown') yield toMarkdown(sections) + (streaming ? '\n' : '');
   else yield toText(sections, { width, colour }) + (streaming && !previous ? '\n' : '');
 }

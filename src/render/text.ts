@@ -1,11 +1,9 @@
 import type { Block, Section, Tone } from './document.js';
+import type { RenderOptions } from './formats.js';
 import { drawGauges, drawNodeTable, widthOf, wrap } from './layout.js';
 import { escapeUnsafe, safeLine } from './safe-text.js';
 
-export interface Screen {
-  width: number;
-  colour: boolean;
-}
+export type Screen = Required<Pick<RenderOptions, 'width' | 'colour'>>;
 
 const INDENT = '  ';
 /** Longer lines are hard to follow, however wide the terminal. */
