@@ -6,7 +6,6 @@ import { isatty } from 'node:tty';
 import * as v from 'valibot';
 import { textAt, valueAt } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import type { ConnectionFlags } from './flags.js';
 import { authorityOf, base64, codeOf, readNamedFile, readPem, yamlDocuments } from './kubeconfig.js';
 import type { ClusterEntry, ExecEntry, UserEntry } from './kubeconfig.js';
 import { allowedProgram, loadPluginPolicy } from './kuberc.js';
@@ -130,7 +129,7 @@ const FLAGS_PASSED_ON = ['kubeconfig', 'context', 'cluster', 'user', 'server', '
  */
 async function oidcCredential(user: UserEntry, { flags, environment, signal }: Login): Promise<Credential> {
   const saved = (): Credential | undefined => unexpired(user) ?? unexpired(resolveTarget(flags, environment).user);
-  if (!saved()) await renewThroughKubectl(flags, environment.env, signal);
+  if (!saved()) await renewThroughKubectl({ flags, environment, signal });
   const credential = saved();
   if (credential) return credential;
   throw new Failure(
@@ -146,7 +145,7 @@ function unexpired(user: UserEntry): Credential | undefined {
   return expires > Date.now() ? { token, expires } : undefined;
 }
 
-async function renewThroughKubectl(flags: ConnectionFlags, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
+async function renewThroughKubectl({ flags, environment: { env }, signal }: Login): Promise<void> {
   const { default: spawn } = await import('cross-spawn');
   const args = FLAGS_PASSED_ON.flatMap((name) => (flags[name] ? `--${name}=${flags[name]}` : []));
   const options = { env, signal, stdio: 'ignore', timeout: RENEWAL_LIMIT_MS } as const;

@@ -1,11 +1,10 @@
 // How a request reaches the server: through which proxy, and trusting whom.
 import { isIP, BlockList } from 'node:net';
 import { existsSync, readFileSync } from 'node:fs';
-import type { RequestOptions } from 'node:https';
 import tls from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import http from 'node:http';
-import https from 'node:https';
+import https, { type RequestOptions } from 'node:https';
 import { unescape } from 'node:querystring';
 import { Failure } from '../../model/failure.js';
 import { authorityOf, base64, codeOf } from './kubeconfig.js';
@@ -59,7 +58,7 @@ const SYSTEM_BUNDLES = [
   '/etc/ssl/cert.pem',
 ];
 
-export type SecureOptions = RequestOptions & Pick<tls.ConnectionOptions, 'secureContext'>;
+export type SecureOptions = RequestOptions & Pick<tls.ConnectionOptions, 'secureContext' | 'checkServerIdentity'>;
 
 /** The request options that carry trust and identity. client-node is handed only settings that it gets right. */
 export async function secureOptions(
@@ -83,13 +82,13 @@ export async function secureOptions(
   await config.applyToHTTPSOptions(options);
   const { ca, key: privateKey, ...rest } = options;
   const name = cluster['tls-server-name'] ?? hostOf(server);
-  const handshake: tls.ConnectionOptions = {
+  return {
+    ...rest,
     secureContext: createContext({ ca, cert: options.cert, key: privateKey }),
     servername: isIP(name) ? '' : name,
     // Behind a proxy, Node would check an IP address's certificate against the wrong name.
     checkServerIdentity: (_host, presented) => tls.checkServerIdentity(name, presented),
   };
-  return { ...rest, ...handshake };
 }
 
 /** Made once, not for each connection. As in Go, a trusted certificate need not be a root. */

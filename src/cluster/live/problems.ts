@@ -87,8 +87,7 @@ export async function statusProblem(
   redact: (text: string) => string,
 ): Promise<RequestProblem> {
   const status = response.statusCode ?? 0;
-  const bytes = await firstBytes(body, MOST_BYTES);
-  const said = response.headers['content-type']?.startsWith(PROTOBUF) ? fromProtobuf(bytes) : fromJson(bytes);
+  const said = statusIn(await firstBytes(body, MOST_BYTES), response.headers['content-type']);
   const bare = `${status} ${STATUS_CODES[status] ?? 'error'}${isPage(response) ? ', as an HTML page' : ''}`;
   const message = said.message ? `${bare}: ${maskCredentials(redact(said.message)).slice(0, MOST_CHARACTERS)}` : bare;
   const retryAfterMs = parseRetryAfter(response.headers['retry-after']);
@@ -105,17 +104,14 @@ export async function firstBytes(body: AsyncIterable<Buffer>, size: number): Pro
   return Buffer.concat(chunks);
 }
 
-function fromJson(bytes: Buffer): ApiStatus {
-  const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), STATUS), bytes.toString());
-  return parsed.success ? parsed.output : {};
-}
-
 /** After four magic bytes comes an envelope, whose second field is the Status. */
 const decodeEnvelope = decoderOf(mapping({ status: [2, mapping({ message: [3, ownText] })] }));
 
-function fromProtobuf(bytes: Buffer): ApiStatus {
-  const reader = new ProtobufReader(bytes.subarray(4));
+/** Empty if the body is no Status. */
+function statusIn(bytes: Buffer, contentType: string | undefined): ApiStatus {
   try {
+    if (!contentType?.startsWith(PROTOBUF)) return v.parse(STATUS, JSON.parse(bytes.toString()));
+    const reader = new ProtobufReader(bytes.subarray(4));
     return { message: textAt(decodeEnvelope(reader, reader.length), 'status', 'message') };
   } catch {
     return {};
