@@ -12,11 +12,6 @@ const WITH_FILES = ':0';
 const WITHOUT_FILES = ':4';
 const TIME_LIMIT_MS = 4000;
 
-const takesPath = (flag: FlagName): boolean => {
-  const definition = FLAGS[flag];
-  return definition.type === 'option' && (definition.helpValue === 'FILE' || definition.helpValue === 'PATH');
-};
-
 async function namesOf(kind: Completable, typed: readonly string[]): Promise<string[]> {
   const { flags } = await Parser.parse(toOclifArgv(typed), { flags: FLAGS, strict: false });
   // Standard input is the user's keyboard.
@@ -53,8 +48,9 @@ async function choicesFor(words: readonly string[]): Promise<string[]> {
     ...choices.filter((choice) => choice.startsWith(partial)),
     WITHOUT_FILES,
   ];
-  if (flag && FLAGS[flag].type === 'option') {
-    if (takesPath(flag)) return [WITH_FILES];
+  const definition = flag && FLAGS[flag];
+  if (flag && definition?.type === 'option') {
+    if (definition.helpValue === 'FILE' || definition.helpValue === 'PATH') return [WITH_FILES];
     return offer((await valuesOf(flag, spelling ? typed : typed.slice(0, -1))).map(safeLine));
   }
   return offer(last.startsWith('-') ? flagChoices() : (await targetsFor(last, typed)).map(safeLine));

@@ -1,9 +1,7 @@
 // Ctrl-C. A signal's listener waits for the event loop, which an analysis can hold for seconds.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Script } from 'node:vm';
-
-const isInterruption = (error: unknown): boolean =>
-  (error as NodeJS.ErrnoException | undefined)?.code === 'ERR_SCRIPT_EXECUTION_INTERRUPTED';
+import { textAt } from '../model/collections.js';
 
 /** A script reaches only what is global. */
 const WORK = 'kubectl-why-pending.work';
@@ -19,7 +17,7 @@ export async function interruptibly<T>(work: () => T): Promise<T> {
   try {
     return script.runInThisContext({ breakOnSigint: true, displayErrors: false }) as T;
   } catch (error) {
-    if (isInterruption(error)) process.emit('SIGINT', 'SIGINT');
+    if (textAt(error, 'code') === 'ERR_SCRIPT_EXECUTION_INTERRUPTED') process.emit('SIGINT', 'SIGINT');
     throw error;
   } finally {
     Reflect.deleteProperty(globalThis, Symbol.for(WORK));
