@@ -1,4 +1,4 @@
-import { compare } from '../../model/collections.js';
+import { compare, memoize } from '../../model/collections.js';
 import { qualifiedName, type Kind, type KubeObject } from '../../model/kinds.js';
 import { isSlim } from '../../model/pods.js';
 import { needKey, Snapshot, type Read, type SnapshotFacts } from '../../model/snapshot.js';
@@ -17,7 +17,7 @@ function isOutdated(copy: KubeObject, held: KubeObject): boolean {
 /** The objects and reads of a source so far. The order in which they arrive leaves no trace. */
 export class Collection {
   private readonly kinds = new Map<Kind, Map<string, KubeObject>>();
-  private readonly sorted = new Map<Kind, readonly KubeObject[]>();
+  private readonly sorted = new WeakMap<ReadonlyMap<string, KubeObject>, KubeObject[]>();
   private readonly reads = new Map<string, Read>();
   private latest?: Snapshot;
 
@@ -29,7 +29,7 @@ export class Collection {
     const held = objects.get(key);
     if (held && isOutdated(object, held)) return;
     objects.set(key, object);
-    this.sorted.delete(object.kind);
+    this.sorted.delete(objects);
   }
 
   /** Replaces what was recorded for the same need. */
@@ -39,17 +39,11 @@ export class Collection {
 
   /** By kind, then by name. */
   objects(): KubeObject[] {
-    const lists = [...this.kinds.keys()].sort().map((kind) => this.list(kind));
+    const lists = inKeyOrder(this.kinds).map(memoize(inKeyOrder<KubeObject>, this.sorted));
     return new Array<KubeObject>().concat(...lists);
   }
 
   snapshot(facts: Omit<SnapshotFacts, 'reads'>): Snapshot {
     return (this.latest = Snapshot.of(this.objects(), { ...facts, reads: inKeyOrder(this.reads) }, this.latest));
-  }
-
-  private list(kind: Kind): readonly KubeObject[] {
-    const list = this.sorted.get(kind) ?? inKeyOrder(this.kinds.get(kind) ?? new Map<string, KubeObject>());
-    this.sorted.set(kind, list);
-    return list;
   }
 }

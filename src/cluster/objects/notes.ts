@@ -35,16 +35,12 @@ function notesOn(object: KubeObject, raw: unknown, isSaved: boolean): Record<str
   if (kind === 'Pod') return { [ANNOTATION.initHosts]: object.spec.nodeName && initHosts(raw) };
   const template = valueAt(raw, ...(TEMPLATE_PATHS[kind] ?? []));
   const isWritten = !isSaved && !object.metadata.annotations?.[ANNOTATION.templateDigest];
-  const whole = { [ANNOTATION.templateDigest]: isWritten && DIGESTED.test(kind) && templateDigest(template) };
-  if (kind === 'ReplicaSet' || kind === 'ControllerRevision')
-    return {
-      ...whole,
-      [ANNOTATION.unreadDigests]: unreadDigests(template),
-      [ANNOTATION.changeCause]: changeCause(raw),
-    };
+  const isRevision = kind === 'ReplicaSet' || kind === 'ControllerRevision';
   return {
-    ...whole,
-    ...(isWorkloadKind(kind) && rolesOf(object, raw)),
+    [ANNOTATION.templateDigest]: isWritten && DIGESTED.test(kind) && templateDigest(template),
+    [ANNOTATION.unreadDigests]: isRevision && unreadDigests(template),
+    [ANNOTATION.changeCause]: isRevision && changeCause(raw),
+    ...(isWorkloadKind(kind) && !isRevision && rolesOf(object, raw)),
     [ANNOTATION.registersDriver]: kind === 'DaemonSet' && registeredDriver(object, raw),
     [ANNOTATION.fieldOwners]: WITH_FIELD_OWNERS.has(kind) && fieldOwners(raw),
   };
