@@ -1,5 +1,5 @@
 // Objects that a text only mentions: in a row of a table, in an event, or in another object's description.
-import type { Deployment, KubeObject } from '../../model/kube/index.js';
+import type { Deployment, KubeObject, ObjectMeta } from '../../model/kube/index.js';
 import { timestampOf } from '../../model/kube/values.js';
 import type { ReportedObject } from '../../model/report.js';
 import { unprinted, type UnprintedField } from '../../model/unprinted.js';
@@ -11,13 +11,8 @@ import { ageIn, cellsOf, Printed, rowsOf } from './outline.js';
 import { ASSIGNED_TO, podSpecOf, unprintedIn, waitingFor } from './pods.js';
 import type { ListedRow } from './split.js';
 
-function sketch(
-  { kind, ...named }: ReportedObject,
-  fields: UnprintedField[],
-  body: object,
-  metadata?: object,
-): RawObject {
-  return { kind, metadata: { ...named, annotations: unprinted(fields), ...metadata }, ...body };
+function sketch({ kind, ...metadata }: ReportedObject & ObjectMeta, fields: UnprintedField[], body: object): RawObject {
+  return { kind, metadata: { ...metadata, annotations: { ...unprinted(fields), ...metadata.annotations } }, ...body };
 }
 
 /** The pods in a node's table. The table has only CPU and memory, so the first is given the node's total of the rest. */
@@ -102,12 +97,10 @@ export function mentionedPod({ about, events, row }: Traces, claims: readonly st
   const creationTimestamp = row?.AGE && timestampOf(now - age);
   // These are shown in place of any phase.
   const hidden = /^(Terminating|Unknown)$/.test(status) ? (['status'] as const) : [];
-  return sketch(
-    about,
-    [...unprintedIn(), ...hidden],
-    { spec, status: { phase, containerStatuses } },
-    { creationTimestamp },
-  );
+  return sketch({ ...about, creationTimestamp }, [...unprintedIn(), ...hidden], {
+    spec,
+    status: { phase, containerStatuses },
+  });
 }
 
 export function mentionedClaim({ about, events, row }: Traces): RawObject {
@@ -116,7 +109,6 @@ export function mentionedClaim({ about, events, row }: Traces): RawObject {
     saidIn(events, /external provisioner ['"]([^'"]+)/);
   const phase = row?.STATUS ?? (events.some(({ reason }) => reason === 'ProvisioningSucceeded') ? 'Bound' : 'Pending');
   const annotations = {
-    ...unprinted(['request']),
     ...(provisioner && { [ANNOTATION.storageProvisioner]: provisioner }),
     ...(phase === 'Bound' && { [ANNOTATION.bindCompleted]: 'yes' }),
   };
@@ -124,12 +116,12 @@ export function mentionedClaim({ about, events, row }: Traces): RawObject {
   const saidClass = saidIn(events, /storageclass(?:\.storage\.k8s\.io)? "([^"]+)"/i) ?? unnamedClass;
   const volumeName = row?.VOLUME ?? saidIn(events, /^Successfully provisioned volume (\S+)/);
   const spec = { storageClassName: row ? row.STORAGECLASS : saidClass, volumeName };
-  return sketch(about, [], { spec, status: { phase } }, { annotations });
+  return sketch({ ...about, annotations }, ['request'], { spec, status: { phase } });
 }
 
 /** A controller whose last word is that it could not create a pod. It wants one more at least. */
 export function refusedWorkload(about: ReportedObject): RawObject {
   const template = { metadata: { annotations: unprinted(unprintedIn()) }, spec: podSpecOf(new Printed()) };
   const status = { observedGeneration: 1, replicas: 0, desiredNumberScheduled: 1, currentNumberScheduled: 0 };
-  return sketch(about, ['status'], { spec: { template }, status }, { generation: 1 });
+  return sketch({ ...about, generation: 1 }, ['status'], { spec: { template }, status });
 }
