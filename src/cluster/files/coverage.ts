@@ -47,9 +47,8 @@ function visitedIn(files: readonly Contents[], namespaces: readonly KubeObject[]
 function singleIn(file: Contents): KubeObject[] {
   // must-gather keeps each of these in a file of its own, and has them all.
   const isGathered = /cluster-scoped-resources/.test(file.input.name);
-  return !isGathered && file.batches.every(({ isList }) => !isList) && objectsIn(file).length === 1
-    ? objectsIn(file)
-    : [];
+  const objects = isGathered || file.batches.some(({ isList }) => isList) ? [] : objectsIn(file);
+  return objects.length === 1 ? objects : [];
 }
 
 function hasEveryNode(nodes: readonly KubeObject[], pods: readonly Pod[], areSingles: boolean): boolean {

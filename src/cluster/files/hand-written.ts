@@ -2,6 +2,7 @@
 import { isMapping, valueAt } from '../../model/collections.js';
 import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
 import type { Kind, ObjectOf, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import { statusesOf } from '../../model/pods.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
@@ -54,11 +55,10 @@ export const withApiDefaults = (object: KubeObject): KubeObject =>
 /** Gives a pod as the API server would store it. */
 export type Admit = (pod: Pod, cluster: Snapshot) => Pod;
 
-function completeStatus({ spec, status }: Pod): Pod['status'] {
-  const statuses = [...(status?.containerStatuses ?? []), ...(status?.initContainerStatuses ?? [])];
-  const waits = !spec.nodeName || statuses.some(({ state }) => state?.waiting);
-  const phase = status?.phase ?? (waits ? 'Pending' : 'Running');
-  return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...status, phase };
+function completeStatus(pod: Pod): Pod['status'] {
+  const waits = !pod.spec.nodeName || statusesOf(pod).some(({ state }) => state?.waiting);
+  const phase = pod.status?.phase ?? (waits ? 'Pending' : 'Running');
+  return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...pod.status, phase };
 }
 
 const isReservedFor = ({ spec: { claimRef } }: PersistentVolume, claim: PersistentVolumeClaim): boolean =>

@@ -3,6 +3,7 @@ import bundled from './bundled-schemas.json' with { type: 'json' };
 import { groupBy, isMapping, memoize, textAt, valueAt, type Path } from '../../model/collections.js';
 import { isCustomGroup } from '../../model/custom-resources.js';
 import { spellPath } from '../../model/kube/values.js';
+import { pathOf } from '../../model/patch.js';
 import { isTypoOf, listOf, nearNames } from '../../model/prose.js';
 import { parseQuantity } from '../../model/quantity.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
@@ -92,10 +93,7 @@ function valueProblem(keyword: string, value: unknown, schema: JsonSchema): stri
 /** Words what the validator found. */
 function worded({ keyword, instancePath, params }: ErrorObject, object: unknown, root: Shape): Fault | [] {
   const path: (string | number)[] = [];
-  for (const part of instancePath.split('/').slice(1))
-    path.push(
-      Array.isArray(valueAt(object, ...path)) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~'),
-    );
+  for (const part of pathOf(instancePath)) path.push(Array.isArray(valueAt(object, ...path)) ? Number(part) : part);
   // The server ignores a status, so it may be incomplete.
   if (path[0] === 'status' && (keyword === 'required' || keyword === 'enum')) return [];
   const { additionalProperty: extra, missingProperty: missing } = params as Record<string, string | undefined>;

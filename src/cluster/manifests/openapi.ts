@@ -1,5 +1,5 @@
 // Kubernetes' OpenAPI v3 documents as JSON Schema, made as strict as the API server is with `kubectl apply`.
-import { isMapping, own, valueAt, type Path } from '../../model/collections.js';
+import { isMapping, own, unique, unlessEmpty, valueAt, type Path } from '../../model/collections.js';
 import { apiVersionOf } from '../../model/kinds.js';
 
 export interface JsonSchema {
@@ -59,8 +59,7 @@ const nameOf = (reference: string): string => reference.slice(reference.lastInde
 
 function typeOf(schema: OpenApiSchema): JsonSchema['type'] {
   if (schema['x-kubernetes-int-or-string'] ?? schema.format === 'int-or-string') return ['integer', 'string'];
-  const alternatives = schema.oneOf?.flatMap(({ type }) => type ?? []);
-  return schema.type ?? (alternatives?.length ? alternatives : undefined);
+  return schema.type ?? unlessEmpty((schema.oneOf ?? []).flatMap(({ type }) => type ?? []));
 }
 
 /** A built-in type's defaults are only Go's zero values; a custom type's are filled in before it is checked. */
@@ -75,7 +74,7 @@ function convert(schema: OpenApiSchema, name: string, isCustom: boolean): JsonSc
   return {
     type: typeOf(schema),
     format: FORMAT_BY_NAME[name] ?? CHECKED_FORMATS.find((checked) => checked === format),
-    enum: schema.enum && (isCustom ? schema.enum : [...new Set([...schema.enum, ''])]),
+    enum: schema.enum && (isCustom ? schema.enum : unique([...schema.enum, ''])),
     required: schema.required?.filter(isNeeded),
     properties: properties && Object.fromEntries(Object.entries(properties).map(([key, one]) => [key, inner(one)])),
     additionalProperties:

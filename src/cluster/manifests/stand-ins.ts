@@ -1,5 +1,5 @@
 // Workloads of other kinds, whose pods come about as a built-in kind's do.
-import { isMapping, valueAt } from '../../model/collections.js';
+import { isMapping, itemsAt, valueAt } from '../../model/collections.js';
 import { withLabelSelector } from '../../model/kube/schemas.js';
 import { apiGroupOf, type RawObject } from '../files/walk.js';
 
@@ -38,8 +38,7 @@ const isContainer = (value: unknown): boolean => ['image', 'resources'].some((ke
 
 function holdsContainers(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  const [containers, container] = [valueAt(value, 'containers'), valueAt(value, 'container')];
-  const isSpec = (Array.isArray(containers) && containers.length > 0) || isContainer(container);
+  const isSpec = itemsAt(value, 'containers').length > 0 || isContainer(valueAt(value, 'container'));
   const isSized = ['requests', 'limits'].some((side) =>
     ['cpu', 'memory'].some((resource) => valueAt(value, 'resources', side, resource)),
   );
