@@ -82,6 +82,18 @@ export function memoizeByValue<K, V>(compute: (item: K) => V, keyOf = (item: K):
   };
 }
 
+/** The same for texts that may be many: once it holds `most`, it forgets them all. */
+export function memoizeRecent<V>(compute: (text: string) => V, most: number): (text: string) => V {
+  const cache = new Map<string, V>();
+  return (text) => {
+    let value = cache.get(text);
+    if (value !== undefined) return value;
+    if (cache.size >= most) cache.clear();
+    cache.set(text, (value = compute(text)));
+    return value;
+  };
+}
+
 export const isNonEmpty = <T>(items: readonly T[]): items is readonly [T, ...T[]] => items.length > 0;
 
 /** A list in which `condition && item` stands for an item that may be left out. */

@@ -1,5 +1,6 @@
 // The one mask for credentials in text from outside. docs/access.md says what it finds.
 // Every pattern can start only where a word does, or looks a bounded way, so the time is linear.
+import { memoizeRecent } from './collections.js';
 
 const MASK = '***';
 
@@ -119,26 +120,25 @@ function maskNamedValues(text: string): string {
   return masked + text.slice(copied);
 }
 
+function maskAnew(text: string): string {
+  const withoutForms = FORMS.reduce((rest, form) => rest.replace(form, `$1${MASK}`), text);
+  const withoutTokens = withoutForms.replace(SCHEME_AND_TOKEN, (all, scheme: string, token: string) =>
+    WORD.test(token) ? all : scheme + MASK,
+  );
+  return maskNamedValues(withoutTokens);
+}
+
 /** Nearly all of a cluster's text: a name, a uid, a label or a reason. No token is written so. */
 const PLAIN_NAME = /^(?!gl|xox)(?:[a-z\d][a-z\d./-]*|[A-Za-z]{0,19})$/;
 
-/** Replicas repeat their images and messages, and mostly arrive together. */
-const recent = new Map<string, string>();
 const [MOST_RECENT, LONGEST_RECENT] = [1000, 1000];
+/** Replicas repeat their images and messages, and mostly arrive together. */
+const maskRecent = memoizeRecent(maskAnew, MOST_RECENT);
 
 /** The text with `***` in place of each credential. Masking it again changes nothing. */
 export function maskCredentials(text: string): string {
   if (PLAIN_NAME.test(text)) return text;
   // One word can be a token, but every other form has a space or punctuation.
   if (/^\w[\w.-]*$/.test(text)) return text.replace(TOKEN, MASK);
-  let masked = recent.get(text);
-  if (masked !== undefined) return masked;
-  masked = FORMS.reduce((rest, form) => rest.replace(form, `$1${MASK}`), text);
-  masked = masked.replace(SCHEME_AND_TOKEN, (all, scheme: string, token: string) =>
-    WORD.test(token) ? all : scheme + MASK,
-  );
-  masked = maskNamedValues(masked);
-  if (recent.size >= MOST_RECENT) recent.clear();
-  if (text.length <= LONGEST_RECENT) recent.set(text, masked);
-  return masked;
+  return text.length <= LONGEST_RECENT ? maskRecent(text) : maskAnew(text);
 }

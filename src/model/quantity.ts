@@ -1,3 +1,5 @@
+import { memoizeRecent } from './collections.js';
+
 /** A resource amount as the API writes it, such as `500m` or `2Gi`. */
 export type Quantity = string;
 
@@ -9,12 +11,10 @@ const GRAMMAR = /^([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d{1,3})|([nu
 const MAX_LENGTH = 64;
 const MAX_CACHED = 10_000;
 
-const cache = new Map<string, bigint>();
-
 const divideUp = (amount: bigint, by: bigint): bigint => (amount > 0n ? amount + by - 1n : amount) / by;
 
 function parseAnew(text: string): bigint | undefined {
-  const match = text.length <= MAX_LENGTH ? GRAMMAR.exec(text.trim()) : null;
+  const match = GRAMMAR.exec(text.trim());
   if (!match) return undefined;
   const [, sign, whole = '', fraction = '', binary, exponent, decimal = ''] = match;
   if (whole + fraction === '') return undefined;
@@ -25,15 +25,11 @@ function parseAnew(text: string): bigint | undefined {
   return sign === '-' ? -size : size;
 }
 
+const parseRecent = memoizeRecent(parseAnew, MAX_CACHED);
+
 /** Thousandths of a unit, rounded up as the API server rounds. Undefined if the text is no quantity. */
-export function parseQuantity(text: string): bigint | undefined {
-  let value = cache.get(text);
-  if (value === undefined) {
-    value = parseAnew(text);
-    if (value !== undefined && cache.size < MAX_CACHED) cache.set(text, value);
-  }
-  return value;
-}
+export const parseQuantity = (text: string): bigint | undefined =>
+  text.length <= MAX_LENGTH ? parseRecent(text) : undefined;
 
 /** Thousandths of a unit; 0 if absent. Readers refuse invalid quantities, so none arrives here. */
 export const milli = (quantity: Quantity | undefined): bigint =>

@@ -1,5 +1,5 @@
 // Work that is kept across pods and across changed copies of a snapshot.
-import { isDefined, memoize } from '../model/collections.js';
+import { isDefined, memoize, memoizeRecent } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
 
@@ -10,14 +10,8 @@ const MAX_QUESTIONS = 256;
  * so it must hold, as JSON, everything that `compute` depends on besides its argument.
  */
 export function questionCache<K extends object, V>(): (question: unknown, compute: (key: K) => V) => (key: K) => V {
-  const caches = new Map<string, WeakMap<K, V>>();
-  return (question, compute) => {
-    const id = JSON.stringify(question);
-    const cache = caches.get(id) ?? new WeakMap<K, V>();
-    if (caches.size >= MAX_QUESTIONS) caches.clear();
-    caches.set(id, cache);
-    return memoize(compute, cache);
-  };
+  const cacheFor = memoizeRecent(() => new WeakMap<K, V>(), MAX_QUESTIONS);
+  return (question, compute) => memoize(compute, cacheFor(JSON.stringify(question)));
 }
 
 interface Scan<T> {
