@@ -1,7 +1,8 @@
 import { memoize } from './collections.js';
 import type { Container, ContainerStatus, Node, Pod, PodSpec, PodStatus, ResourceList } from './kube/index.js';
 import { conditionOf, isSidecar } from './pods.js';
-import { amountOf, milli, toAmount } from './quantity.js';
+import { milli, toAmount } from './quantity.js';
+import { hasLabels as isWithin } from './selectors.js';
 import type { Behaviour } from './versions.js';
 
 /** By resource, in the scheduler's unit. */
@@ -24,6 +25,12 @@ function exact(list: ResourceList | undefined): Exact {
   const amounts: Exact = new Map();
   for (const resource in list) amounts.set(resource, milli(list[resource]));
   return amounts;
+}
+
+/** Rounds in place, to the scheduler's unit. */
+function rounded(total: Exact): Amounts {
+  for (const [resource, amount] of total) total.set(resource, toAmount(resource, amount));
+  return total;
 }
 
 const largest = (lists: readonly (ResourceList | undefined)[]): Exact => lists.map(exact).reduce(raise, new Map());
@@ -49,9 +56,7 @@ const isPodLevel = (resource: string): boolean =>
 function podTotal(containers: Exact, podLevel: Exact, spec: PodSpec, behaviour: Behaviour): Amounts {
   if (behaviour.podLevelResources)
     for (const [resource, amount] of podLevel) if (isPodLevel(resource)) containers.set(resource, amount);
-  const total = addAmounts(containers, exact(spec.overhead));
-  for (const [resource, amount] of total) total.set(resource, toAmount(resource, amount));
-  return total;
+  return rounded(addAmounts(containers, exact(spec.overhead)));
 }
 
 /** Keyed by `containers`, which the replicas of a workload share. */
@@ -78,11 +83,6 @@ type StatusResources = Pick<ContainerStatus | PodStatus, 'resources' | 'allocate
 function statusOf({ status }: Pod, { name }: Container): StatusResources | undefined {
   const named = (candidate: ContainerStatus): boolean => candidate.name === name;
   return status?.containerStatuses?.find(named) ?? status?.initContainerStatuses?.find(named);
-}
-
-function isWithin(reported: ResourceList | undefined, requests: ResourceList | undefined): boolean {
-  for (const resource in reported) if (reported[resource] !== requests?.[resource]) return false;
-  return true;
 }
 
 const isSettled = ({ resources }: Pick<Container, 'resources'>, status: StatusResources | undefined): boolean =>
@@ -126,12 +126,7 @@ export const placedRequests = (pod: Pod, behaviour: Behaviour): Amounts =>
 export const heldBy = (pod: Pod, resource: string, behaviour: Behaviour): bigint =>
   resource === 'pods' ? 1n : (placedRequests(pod, behaviour).get(resource) ?? 0n);
 
-export const allocatables = memoize(
-  ({ status }: Node): Amounts =>
-    new Map(
-      Object.entries(status?.allocatable ?? {}).map(([resource, quantity]) => [resource, amountOf(resource, quantity)]),
-    ),
-);
+export const allocatables = memoize(({ status }: Node): Amounts => rounded(exact(status?.allocatable)));
 
 /** In the scheduler's unit; 0 for a resource that the node does not report. */
 export const allocatableOf = (node: Node, resource: string): bigint => allocatables(node).get(resource) ?? 0n;

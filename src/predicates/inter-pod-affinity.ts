@@ -18,9 +18,8 @@ export interface KnownNamespace {
 }
 
 export function knownNamespace(name: string, snapshot: Snapshot): KnownNamespace {
-  const found = snapshot.get('Namespace', name);
-  const read = found !== undefined || snapshot.knows('Namespace', undefined, name);
-  return { name, labels: { ...found?.metadata.labels, [NAME_LABEL]: name }, read };
+  const labels = { ...snapshot.get('Namespace', name)?.metadata.labels, [NAME_LABEL]: name };
+  return { name, labels, read: snapshot.answers({ kind: 'Namespace', name }) };
 }
 
 const needsNamespaceLabels = ({ namespaceSelector = {} }: PodAffinityTerm): boolean =>
