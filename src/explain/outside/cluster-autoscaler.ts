@@ -131,10 +131,9 @@ const CLEAR_CLOUD_ERROR: Proposal = {
 /** Quotes the cloud's error for one of these groups, or else says where to find it. */
 function cloudFailure(groups: readonly AutoscalerNodeGroup[]): Partial<FindingDetails> {
   const said = groups.map(errorOf).find(Boolean);
-  const failure = { culprit: AUTOSCALER, waitHelps: null };
-  if (!said) return { ...failure, advice: FIND_CLOUD_ERROR, debt: DEBT };
+  if (!said) return { waitHelps: null, advice: FIND_CLOUD_ERROR, debt: DEBT };
   const source = { ...AUTOSCALER_STATUS, via: 'status', says: said } as const;
-  return { ...failure, advice: CLEAR_CLOUD_ERROR, heard: { who: 'the cloud', source } };
+  return { waitHelps: null, advice: CLEAR_CLOUD_ERROR, heard: { who: 'the cloud', source } };
 }
 
 function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: Case): Finding {
@@ -158,7 +157,7 @@ function refused(refusals: readonly GroupRefusal[], event: KubeEvent, podCase: C
   const { code, details } = interpret(CLUSTER_AUTOSCALER, own.find((it) => it.why === why)?.text ?? '', { group });
   const advice = details.advice.map((one) => ({ ...one, grows: why === 'groupAtMax' ? pool : undefined }));
   const next = SCALE_UP_CAUSES[code].traits.cloudRefuses ? cloudFailure(shown) : { ...details, advice };
-  return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, culprit: AUTOSCALER, evidence });
+  return SCALE_UP_CAUSES[code]({ ...next, headline: details.headline, evidence });
 }
 
 function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapshot }: Case): Finding {
@@ -177,7 +176,6 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   if (snapshot.now - first <= PROVISION_TIME)
     return SCALE_UP_CAUSES.ScaleUpUnderWay({
       headline: askedAt(last),
-      culprit: AUTOSCALER,
       evidence: [...evidence, 'A node usually joins within a few minutes.'],
       waitUntil: first + PROVISION_TIME,
       nodesComing: sumOf(scaleUps, ({ from, to }) => to - from),
@@ -186,7 +184,6 @@ function triggered(scaleUps: readonly GroupScaleUp[], event: KubeEvent, { snapsh
   const retry = snapshot.now - last <= PROVISION_TIME && `The autoscaler asked again ${ago(last, snapshot)}.`;
   return SCALE_UP_CAUSES.ScaleUpOverdue({
     headline: `${askedAt(first)}, and none has taken the pod`,
-    culprit: AUTOSCALER,
     evidence: [...evidence, retry || 'By default the autoscaler gives up on a node after 15m.'],
     waitHelps: retry ? null : false,
     debt: DEBT,
@@ -223,7 +220,7 @@ export const clusterAutoscaler: Detector<Case> = {
     const said = parsedEventsOf(podCase.pod, podCase.snapshot, parseAutoscalerEvent);
     if (!said[0]) return stoppedAutoscaler(podCase);
     if (!wantsNewNode(podCase)) return undefined;
-    const finding = findingOf(said[0], podCase);
+    const finding = findingOf(said[0], podCase).with({ culprit: AUTOSCALER });
     const failed = said.find((one) => one.says === 'failed');
     if (!failed) return finding;
     // An earlier failure is why a group is in back-off, and why a new attempt may fail too.
