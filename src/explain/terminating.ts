@@ -1,6 +1,7 @@
 // Whether a deleted pod will go by itself, and if not, what holds it and what to do.
 import { own, type Sparse } from '../model/collections.js';
 import { describing, type Edit, type Proposal } from '../model/edit.js';
+import { timeOf } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Node, Pod, Taint } from '../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
@@ -43,7 +44,10 @@ const hasTaint = ({ spec }: Node, key: string): boolean => spec?.taints?.some((t
 const isUnreachable = (node: Node): boolean =>
   conditionOf(node, 'Ready')?.status === 'Unknown' || hasTaint(node, 'node.kubernetes.io/unreachable');
 
-/** A terminating pod's `deletionTimestamp` is the end of its grace period. Negative until then. */
+/** A terminating pod's `deletionTimestamp` is the end of its grace period. */
+export const graceEnd = ({ metadata }: Pod): number => timeOf(metadata.deletionTimestamp) ?? 0;
+
+/** Negative until the grace period ends. */
 const overdueBy = ({ metadata }: Pod, snapshot: Snapshot): number => ageOf(metadata.deletionTimestamp, snapshot) ?? 0;
 
 /** Undefined for a pod that is not terminating, or that can be expected to go. */
@@ -225,9 +229,7 @@ export function unreachableFinding(pod: Pod, subject: string, snapshot: Snapshot
 /** Wherever the pod lands, its volume stays on the node of a pod that does not go. */
 export function stuckClaimHolder(pod: Pod, snapshot: Snapshot): Finding | undefined {
   if (claimNamesOf(pod).length === 0) return undefined;
-  const stuck = snapshot
-    .list('Pod', namespaceOf(pod))
-    .filter((other) => isTerminating(other) && stuckPodOf(other, snapshot));
+  const stuck = snapshot.list('Pod', namespaceOf(pod)).filter((other) => stuckPodOf(other, snapshot));
   const holder = attachmentHolder(pod, '', stuck, snapshot);
   return holder && stuckFinding(holder, `pod ${holder.metadata.name} still holds its volume, and`, snapshot);
 }

@@ -1,5 +1,4 @@
 import { sortBy } from '../../model/collections.js';
-import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { templateOf } from '../../model/owners.js';
@@ -10,7 +9,7 @@ import { fits, isAboutOtherPods } from '../../predicates/blockers.js';
 import { chooseVictims } from '../../simulate/preemption.js';
 import { isOpen, nodesOf, type Case } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
-import { describeGraceEnd, stuckDetails, stuckPodOf } from '../terminating.js';
+import { describeGraceEnd, graceEnd, stuckDetails, stuckPodOf } from '../terminating.js';
 import { namePods } from '../wording.js';
 
 const CAUSES = defineCauses('preemption', {
@@ -29,9 +28,6 @@ const CAUSES = defineCauses('preemption', {
 });
 
 const VICTIMS_SHOWN = 5;
-
-/** A terminating pod's `deletionTimestamp` is the end of its grace period. */
-const graceEnd = ({ metadata }: Pod): number => timeOf(metadata.deletionTimestamp) ?? 0;
 
 const describeVictim = (victim: Pod, snapshot: Snapshot): string =>
   `Pod ${qualifiedName(victim)} (priority ${priorityOf(victim)}) is terminating; its grace period ${describeGraceEnd(victim, snapshot)}.`;

@@ -1,5 +1,4 @@
 // What keeps a sound volume from the pod: another pod has it, or the node can attach no more.
-import { timeOf } from '../../model/history.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
 import { ownersOf } from '../../model/owners.js';
@@ -8,7 +7,7 @@ import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { alikeRejections, isSibling, nodesOf, type Alike } from '../case.js';
 import { culpritOf, defineCauses, type Finding, type FindingDetails } from '../finding.js';
-import { describeGraceEnd, heldByStuckPod, PATIENCE_MS } from '../terminating.js';
+import { describeGraceEnd, graceEnd, heldByStuckPod, PATIENCE_MS } from '../terminating.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
@@ -40,7 +39,7 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
     return {
       evidence: `That pod is terminating, and its grace period ${describeGraceEnd(holder, snapshot)}.`,
       waitHelps: true,
-      waitUntil: (timeOf(holder.metadata.deletionTimestamp) ?? 0) + PATIENCE_MS,
+      waitUntil: graceEnd(holder) + PATIENCE_MS,
       awaited: `${holder.metadata.name} is on its way out`,
     };
   const rollout = stalledRollout(pod, snapshot);
