@@ -80,7 +80,7 @@ export function rejectionsOf<R extends BlockerReason>(verdicts: readonly NodeVer
 export const alikeRejections = <R extends BlockerReason>(
   verdicts: readonly NodeVerdict[],
   reason: R,
-  keyOf: (blocker: Rejection<R>['blocker']) => unknown = () => reason,
+  keyOf: (blocker: Rejection<R>['blocker']) => unknown,
 ): Alike<R>[] => [...groupBy(rejectionsOf(verdicts, reason), ({ blocker }) => keyOf(blocker)).values()];
 
 type ByName = Pick<ObjectMeta, 'name'>;

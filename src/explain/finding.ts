@@ -2,10 +2,11 @@
 import { isDefined, memoize, present, type Some } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import { qualifiedName } from '../model/kinds.js';
-import type { KubeObject, Pod } from '../model/kube/index.js';
+import type { Pod } from '../model/kube/index.js';
+import { capitalised } from '../model/prose.js';
 import type { Cause, CauseSource, ResourceBar, RuleName } from '../model/report.js';
 import type { Need, NodeInfo, Snapshot } from '../model/snapshot.js';
-import type { Debt, Heard } from './ties/debt.js';
+import type { AnyObject, Debt, Heard } from './ties/debt.js';
 import type { Traits } from './traits.js';
 
 /** A value, or a function that makes it. The function is called once at most, and only if the value is asked for. */
@@ -43,8 +44,7 @@ function evaluateList<T>(...lists: Lazy<Some<T>>[]): T[] | undefined {
 const PLAIN_OPENING = /^(it|its|no|the|an?|all|each|every|only|other|nothing|both|host|on) /;
 
 /** A headline that opens with a name keeps the name's case. */
-export const asSentence = (headline: string): string =>
-  `${headline.replace(PLAIN_OPENING, (word) => word.charAt(0).toUpperCase() + word.slice(1))}.`;
+export const asSentence = (headline: string): string => `${headline.replace(PLAIN_OPENING, capitalised)}.`;
 
 /** The pages of docs/causes. */
 type ManualPage = 'scheduling' | 'preemption' | 'storage' | 'capacity' | 'start-up' | 'workloads';
@@ -183,4 +183,4 @@ export const needsOfAll = <Subject>(
   snapshot: Snapshot,
 ): Need[] => stage.flatMap((detector) => ('needs' in detector ? detector.needs(subject, snapshot) : []));
 
-export const culpritOf = (object: KubeObject): string => `${object.kind}/${qualifiedName(object)}`;
+export const culpritOf = (object: AnyObject): string => `${object.kind}/${qualifiedName(object)}`;

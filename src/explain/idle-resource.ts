@@ -2,17 +2,17 @@
 import { own } from '../model/collections.js';
 import type { CustomResource } from '../model/custom-resources.js';
 import { reporterOf } from '../model/history.js';
-import { groupOf, namespaceOf, qualifiedName } from '../model/kinds.js';
+import { groupOf, namespaceOf } from '../model/kinds.js';
 import { nameWorkloadOf } from '../model/owners.js';
 import { listOf } from '../model/prose.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
-import { defineCauses, type Finding } from './finding.js';
+import { culpritOf, defineCauses, type Finding } from './finding.js';
 import { USUAL_REACTION } from './ties/custom-statements.js';
 import type { Debt } from './ties/debt.js';
 import { withEvidence } from './ties/evidence.js';
 import { partiesTo } from './ties/parties.js';
-import { ageOf } from './wording.js';
+import { isYoungerThan } from './wording.js';
 
 const CAUSES = defineCauses('workloads', {
   /**
@@ -38,7 +38,7 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
     isHunch: resource.hasStatus && resource.faults?.length === 0,
     objects: [{ kind, group, name: metadata.name, namespace: metadata.namespace }],
   };
-  const about = { debt, culprit: `${kind}/${qualifiedName(resource)}` };
+  const about = { debt, culprit: culpritOf(resource) };
   if (resource.hasStatus)
     return withEvidence(
       CAUSES.OperatorReportsFault({ ...about, headline: 'its operator has made none' }),
@@ -61,7 +61,7 @@ export function idleResourceFinding(resource: CustomResource, snapshot: Snapshot
     evidence: name
       ? `Its controller seems to be ${name}.`
       : `No workload was found whose image is that of a controller for ${group}.`,
-    waitHelps: (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < USUAL_REACTION ? null : false,
+    waitHelps: isYoungerThan(USUAL_REACTION, resource, snapshot) ? null : false,
     advice: {
       title: `check that ${name ?? `the controller for ${group}`} runs, and that it watches namespace ${namespace}`,
       notes: ['A controller may also pass over objects that lack its class or instance label.'],

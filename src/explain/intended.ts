@@ -1,6 +1,6 @@
 // Which nodes a pod was meant for. Only their blockers are causes.
 import { isReservedAgainst } from '../knowledge/node-roles.js';
-import { groupBy, memoize, own, sortBy } from '../model/collections.js';
+import { groupBy, memoize, memoizeByValue, own, sortBy } from '../model/collections.js';
 import type { PodSpec, Requirement } from '../model/kube/index.js';
 import { describeRequirement, describeSelection, meetsLabels, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
@@ -42,9 +42,9 @@ export const requirementText = memoize(describeRequirement);
 export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => SelectorMiss[] {
   const { pod, snapshot } = podCase;
   const contradictions = nodeTermsOf(pod.spec).map(contradiction);
-  const typos = new Map<string, RequirementTypo | undefined>();
   const typoIn = (requirement: Requirement): RequirementTypo | undefined =>
     hasRequirementChanged(podCase, requirement) ? undefined : requirementTypo(requirement, snapshot.nodes, pod.spec);
+  const knownTypoIn = memoizeByValue(typoIn, requirementText);
 
   function missOn(node: NodeInfo, requirement: Requirement, source: SelectorMiss['source'], term = -1): SelectorMiss {
     if (source === 'matchFields') return { requirement, source };
@@ -52,9 +52,7 @@ export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => Selecto
     const value = own(node.labels, requirement.key);
     if (clash?.key === requirement.key && value !== undefined && clash.values.includes(value))
       return { requirement, source, contradiction: clash };
-    const text = requirementText(requirement);
-    if (!typos.has(text)) typos.set(text, typoIn(requirement));
-    const typo = typos.get(text);
+    const typo = knownTypoIn(requirement);
     return { requirement, source, typo: typo && meetsLabels(typo.mended, node.labels) ? typo : undefined };
   }
 

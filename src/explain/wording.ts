@@ -62,7 +62,7 @@ export function ageOf(timestamp: string | undefined, { now }: Snapshot): number 
 }
 
 /** False for an object without a creation time. */
-export const isYoungerThan = (limit: number, { metadata }: KubeObject, snapshot: Snapshot): boolean =>
+export const isYoungerThan = (limit: number, { metadata }: Pick<KubeObject, 'metadata'>, snapshot: Snapshot): boolean =>
   (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < limit;
 
 /** `3m ago`, for a time in milliseconds since the epoch. */

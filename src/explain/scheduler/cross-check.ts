@@ -1,5 +1,5 @@
 import type { NoFit, ReasonKind, SchedulerMessage, SchedulerReason } from '../../events/scheduler.js';
-import { groupBy, isDefined, uniqueBy } from '../../model/collections.js';
+import { groupBy, isDefined, sumOf, uniqueBy } from '../../model/collections.js';
 import { listing } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Pod } from '../../model/kube/index.js';
@@ -120,7 +120,7 @@ function firstMiscount({ reasons, cut }: NoFit, { counts, unchecked }: ReturnTyp
   const said = groupBy(reasons.filter(isCounted), countKey);
   for (const [key, alike] of said) {
     const [{ rule, text }] = alike;
-    const counted = alike.reduce((sum, reason) => sum + reason.count, 0);
+    const counted = sumOf(alike, (reason) => reason.count);
     const { least = 0, most = 0 } = counts.get(key) ?? {};
     const tooMany = counted > most + ((rule && unchecked.get(rule)) ?? 0);
     if (!tooMany && (counted >= least || cut)) continue;
