@@ -33,7 +33,7 @@ import { count } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type DesignReason } from '../model/report.js';
 import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { claimsOf } from '../model/storage.js';
+import { volumesOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
 import { isNodeLocal } from '../simulate/cluster-state.js';
@@ -109,8 +109,7 @@ function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
   const names = [nodeName, own(snapshot.node(nodeName)?.labels, HOSTNAME)];
   const [maker] = ownersOf(pod, snapshot).chain;
   const spec = maker ? templateOf(maker).spec : { ...pod.spec, nodeName: undefined };
-  const volumes = claimsOf(pod, snapshot).map((claim) => snapshot.get('PersistentVolume', claim.spec.volumeName ?? ''));
-  const ofVolumes = volumes.flatMap((volume) => volume?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? []);
+  const ofVolumes = volumesOf(pod, snapshot).flatMap((it) => it.spec.nodeAffinity?.required?.nodeSelectorTerms ?? []);
   const named = [...nodeTermsOf(spec), ...ofVolumes]
     .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])
     .flatMap(({ operator, values = [] }) => (operator === 'In' && values.length === 1 ? values : []));

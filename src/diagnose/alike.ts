@@ -155,10 +155,8 @@ export function answerSet(
   if (areDistinctMembers && inquiry.explanation.findings.some(mayBeAboutClaims))
     return [model, ...others.map((pod) => answerAnew(caseOf(pod, snapshot)))];
 
-  const {
-    offered: ways,
-    report: { focus },
-  } = model;
+  const ways = model.offered;
+  const { focus } = model.report;
   const candidates = ways?.ranked ?? [];
   const common = candidates.filter((candidate) => !isOnlyFor(first, second, candidate));
   const isPersonal = common.length < candidates.length || (focus !== undefined && !stuck.owners.top);

@@ -3,7 +3,7 @@ import type { SourceHooks } from '../cluster/source.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Spelling } from '../model/edit.js';
 import { directly, UsageFailure, type Failure } from '../model/failure.js';
-import { KINDS } from '../model/kinds.js';
+import { KINDS, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Labels, Requirement, Workload } from '../model/kube/index.js';
 import { meetsLabels } from '../model/selectors.js';
 
@@ -35,29 +35,16 @@ export const unknownType = (type: string, word: string): UsageFailure =>
     "Use pod, deploy, sts, ds, rs, rc, job, cronjob or an operator's kind. A namespace goes after -n.",
   );
 
-const SHORT_NAMES: readonly (readonly [BuiltInTarget['kind'], string])[] = [
-  ['Pod', 'po'],
-  ['Deployment', 'deploy'],
-  ['StatefulSet', 'sts'],
-  ['DaemonSet', 'ds'],
-  ['ReplicaSet', 'rs'],
-  ['ReplicationController', 'rc'],
-  ['Job', 'job'],
-  ['CronJob', 'cj'],
-];
-
 const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$/i;
 
 /** The kind behind any of kubectl's spellings: `deploy`, `Deployment`, `deployments.apps`, `deployments.v1.apps`. */
 export function kindNamed(type: string): BuiltInTarget['kind'] | undefined {
   const [name, ...rest] = type.toLowerCase().split('.');
-  return SHORT_NAMES.find(([kind, short]) => {
-    const { resource, group, versions } = KINDS[kind];
-    return (
-      [short, kind.toLowerCase(), resource].some((spelling) => spelling === name) &&
-      ['', group, `${versions[0]}.${group}`].includes(rest.join('.'))
-    );
-  })?.[0];
+  return (['Pod', ...WORKLOAD_KINDS] as const).find((kind) => {
+    const { resource, shortName = resource, group, versions } = KINDS[kind];
+    const isNamed = [shortName, kind.toLowerCase(), resource].some((spelling) => spelling === name);
+    return isNamed && ['', group, `${versions[0]}.${group}`].includes(rest.join('.'));
+  });
 }
 
 function parseTarget(word: string, defaultKind: BuiltInTarget['kind']): Target {

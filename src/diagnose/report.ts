@@ -1,7 +1,7 @@
 import { isMissed } from '../explain/outside/autoscaling.js';
 import { planFor, type StuckWorkload } from '../fixes/plan.js';
 import { sizingOf } from '../fixes/scale-ups.js';
-import { groupBy, isDefined, unique, unlessEmpty } from '../model/collections.js';
+import { groupBy, present, unique, unlessEmpty } from '../model/collections.js';
 import { KINDS, WORKLOAD_KINDS, type Kind } from '../model/kinds.js';
 import { idOf } from '../model/owners.js';
 import { controllerOf } from '../model/pods.js';
@@ -109,15 +109,14 @@ export function reportOf(found: Survey, scope: Scope): Report {
   const failures = failuresThatMattered(survey, hypothetical);
   const isOpen = pods.some(({ verdict }) => verdict !== 'running');
   const settledBy = isOpen ? settlingCommand(failures, survey.snapshot, scope.spelling) : undefined;
-  const notes = [
-    pods.length === 0 ? nothingPending(scope) : undefined,
+  const hasRules = replayed && !(settledBy && survey.snapshot.nodes.length === 0);
+  const notes = present([
+    pods.length === 0 && nothingPending(scope),
     unlistedNote(pods.length === 0 ? plainlyUnlisted(survey, scope) : denied),
     ...(survey.notes ?? []),
-    hypothetical ? WEBHOOK_NOTE : undefined,
-    replayed && !(settledBy && survey.snapshot.nodes.length === 0)
-      ? versionNote(survey.snapshot.facts.serverVersion)
-      : undefined,
-  ].filter(isDefined);
+    hypothetical && WEBHOOK_NOTE,
+    hasRules && versionNote(survey.snapshot.facts.serverVersion),
+  ]);
   return {
     ...headerOf(survey.snapshot),
     pods,

@@ -162,11 +162,8 @@ async function notFound(target: BuiltInTarget, namespace: string, reader: Reader
 /** Throws if the node given with `--node` is known not to exist. */
 export function requireNode(name: string, snapshot: Snapshot): void {
   if (snapshot.node(name) || !snapshot.knows('Node', undefined, name)) return;
-  const names = snapshot.nodes.map((node) => node.name);
-  throw new Failure(
-    `Node ${name} was not found.`,
-    didYouMean(nearNames(name, names)) ?? 'List them with: kubectl get nodes',
-  );
+  const guess = didYouMean(nearNames(name, namesOf(snapshot.list('Node'))));
+  throw new Failure(`Node ${name} was not found.`, guess ?? 'List them with: kubectl get nodes');
 }
 
 const isEmpty = (namespace: string | undefined, snapshot: Snapshot): namespace is string =>

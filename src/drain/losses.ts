@@ -1,5 +1,5 @@
 // What a drain costs even if every pod finds a node, and the flags by which kubectl has that confirmed.
-import { groupBy, sortBy, unique, uniqueBy } from '../model/collections.js';
+import { groupBy, present, sortBy, unique, uniqueBy } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { Pod, Volume, Workload } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf, templateOf, workloadOf } from '../model/owners.js';
@@ -23,11 +23,11 @@ function emptyDirsOf(pod: Pod, snapshot: Snapshot): Volume[] {
 
 export function flagsFor({ nodes, evicted, snapshot }: Maintenance): string[] {
   const pods = nodes.flatMap((name) => snapshot.node(name)?.pods ?? []);
-  return [
+  return present([
     pods.some((pod) => roleInDrain(pod, snapshot) === 'daemon') && '--ignore-daemonsets',
     evicted.some((pod) => emptyDirsOf(pod, snapshot).length > 0) && '--delete-emptydir-data',
     evicted.some((pod) => roleInDrain(pod, snapshot) === 'unmanaged') && '--force',
-  ].filter((flag) => flag !== false);
+  ]);
 }
 
 /** An operator's pods are a workload each, and stand in for each other. */

@@ -126,14 +126,10 @@ function poolRequirements(spec: PodSpec): { key: string; pools: readonly string[
   const listed = nodeTermsOf(spec).flatMap(({ matchExpressions = [] }, term) =>
     matchExpressions.map(({ key, operator, values = [] }, index) => {
       const path = [...required, term, 'matchExpressions', index, 'values'];
-      return {
-        key,
-        pools: operator === 'In' ? values : [],
-        to: (pool: string) => [setAt(spec, path, [...values, pool])],
-      };
+      return operator === 'In' && { key, pools: values, to: (pool: string) => [setAt(spec, path, [...values, pool])] };
     }),
   );
-  return [...selected, ...listed].filter(({ key, pools }) => mayNamePool(key) && pools.length > 0);
+  return present([...selected, ...listed]).filter(({ key, pools }) => mayNamePool(key) && pools.length > 0);
 }
 
 const bornAt = (nodes: readonly NodeInfo[]): number =>

@@ -7,7 +7,7 @@ import type { RuleName } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, managedTaintPurpose } from '../model/taints.js';
 import type { Behaviour } from '../model/versions.js';
-import type { Blocker, BlockerOf, NodeVerdict, PlacementBlocker } from '../predicates/blockers.js';
+import type { Blocker, BlockerOf, NodeVerdict, PlacementBlocker, UnmetRequirement } from '../predicates/blockers.js';
 import { prepareFilters, replay } from '../predicates/index.js';
 import { hasNoSuchDevices } from './devices/describe.js';
 import { culpritOf } from './finding.js';
@@ -112,11 +112,8 @@ export const freeOf = ({ allocatable, used }: BlockerOf<'insufficient'>): bigint
 /** The node that a term's `matchFields` names, as in every DaemonSet pod, if this is another node. */
 export function pinOf(blocker: Blocker): string | undefined {
   if (blocker.reason !== 'noTermMatches') return undefined;
-  const names = blocker.terms.map(
-    (unmet) =>
-      unmet.find(({ list, requirement }) => list === 'matchFields' && requirement.operator === 'In')?.requirement
-        .values?.[0],
-  );
+  const isPin = ({ list, requirement }: UnmetRequirement) => list === 'matchFields' && requirement.operator === 'In';
+  const names = blocker.terms.map((unmet) => unmet.find(isPin)?.requirement.values?.[0]);
   return names.every((name) => name === names[0]) ? names[0] : undefined;
 }
 

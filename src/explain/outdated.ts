@@ -1,5 +1,5 @@
 // A StatefulSet does not replace a pod that never ran, so the pod can keep a fault that its template has lost.
-import { present, unique } from '../model/collections.js';
+import { findNamed, present, unique } from '../model/collections.js';
 import type { Proposal } from '../model/edit.js';
 import type { Container, Pod, PodSpec, StatefulSet } from '../model/kube/index.js';
 import { containersOf, writtenRequest } from '../model/pods.js';
@@ -8,7 +8,7 @@ import { amountOf } from '../model/quantity.js';
 import { describeSelection } from '../model/selectors.js';
 import { fitsSomewhere } from '../predicates/index.js';
 import { ordinalOf } from '../simulate/controller-pods.js';
-import { isOutdated } from '../simulate/revisions.js';
+import { isOutdated, partitionOf } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
 import type { Case } from './case.js';
 import { addingToFirst, type Explanation } from './explanation.js';
@@ -25,16 +25,14 @@ const CAUSES = defineCauses('workloads', {
 /** The StatefulSet, if it would make the pod from a newer template. */
 function updatedSetOf({ pod, owners: { top }, hypothetical }: Case): StatefulSet | undefined {
   if (hypothetical || top?.kind !== 'StatefulSet' || !isOutdated(pod, top)) return undefined;
-  return ordinalOf(pod.metadata) < (top.spec.updateStrategy?.rollingUpdate?.partition ?? 0) ? undefined : top;
+  return ordinalOf(pod.metadata) < partitionOf(top) ? undefined : top;
 }
-
-const successorIn = (template: PodSpec, old: Container) => containersOf(template).find(({ name }) => name === old.name);
 
 /** The requests for which a template now has another amount than the pod. */
 export const changedRequests = (containers: readonly Container[], template: PodSpec) =>
   containers.flatMap((old) =>
     Object.entries(old.resources?.requests ?? {}).flatMap(([resource, was]) => {
-      const is = writtenRequest(successorIn(template, old) ?? old, resource);
+      const is = writtenRequest(findNamed(containersOf(template), old.name) ?? old, resource);
       return amountOf(resource, is ?? was) === amountOf(resource, was) ? [] : { resource, was, is };
     }),
   );
@@ -42,7 +40,7 @@ export const changedRequests = (containers: readonly Container[], template: PodS
 function describeChanges(pod: Pod, spec: PodSpec): string | false {
   const selection = describeSelection({ ...pod, spec });
   const ofContainers = containersOf(pod.spec).flatMap((old) => {
-    const { image } = successorIn(spec, old) ?? old;
+    const { image } = findNamed(containersOf(spec), old.name) ?? old;
     const requests = changedRequests([old], spec).map(
       ({ resource, was, is = '' }) => `${is} ${resource} in place of ${was}`,
     );

@@ -11,6 +11,7 @@ import { OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { prove } from '../simulate/prove.js';
+import { USUAL_TERMINATION } from '../simulate/simulation.js';
 import type { Case } from './case.js';
 import { culpritOf, defineCauses, type Finding, type FindingDetails } from './finding.js';
 import { ageOf, says } from './wording.js';
@@ -29,9 +30,6 @@ export const TERMINATION_CAUSES = defineCauses('workloads', {
   /** A pod shows as Running, but its node has stopped reporting and the pod is not evicted yet. Bring the node back. */
   PodOnUnreachableNode: { waitHelps: null, needsNoChange: true },
 });
-
-/** How long after its grace period a kubelet or a controller may take to let a pod go. */
-export const PATIENCE_MS = 2 * 60_000;
 
 export interface StuckPod {
   pod: Pod;
@@ -64,7 +62,9 @@ export function stuckPodOf(pod: Pod, snapshot: Snapshot): StuckPod | undefined {
   // The Job controller takes its finalizer off only once the kubelet is done.
   const hasFinalizer = pod.metadata.finalizers?.some((name) => isFinished(pod) || !name.startsWith('batch.'));
   if (hasFinalizer && overdue > 0) return { pod, holdOf: () => behindFinalizer(pod, snapshot) };
-  return !isCollected && overdue > PATIENCE_MS ? { pod, holdOf: () => withKubelet(pod, node, snapshot) } : undefined;
+  return !isCollected && overdue > USUAL_TERMINATION
+    ? { pod, holdOf: () => withKubelet(pod, node, snapshot) }
+    : undefined;
 }
 
 /** Whether a pod is terminating and can be expected to go. */
@@ -141,7 +141,7 @@ function behindFinalizer(pod: Pod, snapshot: Snapshot): Hold {
   return {
     where: `behind the finalizer ${finalizers.join(', ')}`,
     culprit: `Finalizer/${finalizers.join()}`,
-    waitHelps: overdueBy(pod, snapshot) < PATIENCE_MS ? null : false,
+    waitHelps: overdueBy(pod, snapshot) < USUAL_TERMINATION ? null : false,
     evidence: ['It stays until the controller that set the finalizer removes it. A forced deletion does not.'],
     advice: [
       { title: `see that the controller behind ${listOf(finalizers)} runs, and read its log`, calls },

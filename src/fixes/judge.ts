@@ -18,7 +18,7 @@ import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
 import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/supply.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
-import { goesDown, isStranded } from '../simulate/progress.js';
+import { goesDown, isStranded, type Attempt } from '../simulate/progress.js';
 import { conclusionOf, prove, type Conclusion, type Proof } from '../simulate/prove.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
@@ -40,10 +40,7 @@ export interface Candidate extends Conclusion, Pick<Fix, 'opens' | 'places'> {
 }
 
 /** The pod that the scheduler would see next, and the cluster around it. */
-export interface EditedPod {
-  pod: Pod;
-  snapshot: Snapshot;
-}
+export type EditedPod = Pick<Attempt, 'pod' | 'snapshot'>;
 
 /** What a Deployment's old pods hold that the new ones need. Room that is given up may not come back. */
 export type HeldByOldPods = 'room' | 'rule';

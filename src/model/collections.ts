@@ -29,6 +29,9 @@ export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[
   return [...firsts.values()];
 }
 
+export const findNamed = <T extends { name: string }>(items: readonly T[] | undefined, name: string): T | undefined =>
+  items?.find((item) => item.name === name);
+
 type SortKey = string | number | bigint;
 
 /** Orders by code point, so that output is the same in every locale. */

@@ -1,7 +1,7 @@
 // When things happened, and who did them. Files saved by an earlier release lack the notes on managers and digests.
 import * as v from 'valibot';
 import { sortBy } from './collections.js';
-import type { KubeEvent, ObjectMeta } from './kube/index.js';
+import type { KubeEvent } from './kube/index.js';
 import { ANNOTATION } from './well-known.js';
 
 /** The fields of `spec` whose managers are noted. */
@@ -17,9 +17,7 @@ const FIELD_OWNER = v.object({
 
 type FieldOwner = v.InferOutput<typeof FIELD_OWNER>;
 
-interface Annotated {
-  metadata: ObjectMeta;
-}
+type Annotated = Pick<KubeEvent, 'metadata'>;
 
 function noted<T>({ metadata }: Annotated, key: string, schema: v.GenericSchema<unknown, T>): T | undefined {
   const parsed = v.safeParse(v.pipe(v.string(), v.parseJson(), schema), metadata.annotations?.[key]);
@@ -42,7 +40,7 @@ export function unreadDifferences(a: Annotated, b: Annotated, key: string = ANNO
 /** Milliseconds since the epoch. */
 export const timeOf = (timestamp: string | undefined): number | undefined => Date.parse(timestamp ?? '') || undefined;
 
-export const oldestFirst = <T extends { metadata: ObjectMeta }>(objects: Iterable<T>): T[] =>
+export const oldestFirst = <T extends Annotated>(objects: Iterable<T>): T[] =>
   sortBy(objects, ({ metadata }) => metadata.creationTimestamp ?? '');
 
 /** Objects of the same age are ordered by name. */

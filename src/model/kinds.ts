@@ -8,6 +8,7 @@ interface KindInfo {
   /** Preferred first. */
   versions: readonly [string, ...string[]];
   resource: string;
+  shortName?: string;
   namespaced: boolean;
   /** It only adds detail: it is asked for once, briefly, is never watched, and is not missed. */
   isOptional?: boolean;
@@ -29,7 +30,7 @@ const DEVICE_VERSIONS = ['v1', 'v1beta2'] as const;
 
 /** Every kind that is ever read. Secrets are not among them, so no request can name one. */
 export const KINDS: Readonly<Record<Kind, KindInfo>> = {
-  Pod: namespaced('', 'pods'),
+  Pod: { ...namespaced('', 'pods'), shortName: 'po' },
   Node: clusterWide('', 'nodes'),
   Namespace: clusterWide('', 'namespaces'),
   ServiceAccount: namespaced('', 'serviceaccounts'),
@@ -38,15 +39,15 @@ export const KINDS: Readonly<Record<Kind, KindInfo>> = {
   ResourceQuota: namespaced('', 'resourcequotas'),
   PersistentVolumeClaim: namespaced('', 'persistentvolumeclaims'),
   PersistentVolume: clusterWide('', 'persistentvolumes'),
-  ReplicationController: namespaced('', 'replicationcontrollers'),
-  Deployment: namespaced('apps', 'deployments'),
-  ReplicaSet: namespaced('apps', 'replicasets'),
-  StatefulSet: namespaced('apps', 'statefulsets'),
-  DaemonSet: namespaced('apps', 'daemonsets'),
+  ReplicationController: { ...namespaced('', 'replicationcontrollers'), shortName: 'rc' },
+  Deployment: { ...namespaced('apps', 'deployments'), shortName: 'deploy' },
+  ReplicaSet: { ...namespaced('apps', 'replicasets'), shortName: 'rs' },
+  StatefulSet: { ...namespaced('apps', 'statefulsets'), shortName: 'sts' },
+  DaemonSet: { ...namespaced('apps', 'daemonsets'), shortName: 'ds' },
   ControllerRevision: namespaced('apps', 'controllerrevisions'),
   HorizontalPodAutoscaler: namespaced('autoscaling', 'horizontalpodautoscalers', ['v2']),
   Job: namespaced('batch', 'jobs'),
-  CronJob: namespaced('batch', 'cronjobs'),
+  CronJob: { ...namespaced('batch', 'cronjobs'), shortName: 'cj' },
   PodDisruptionBudget: namespaced('policy', 'poddisruptionbudgets'),
   Lease: namespaced('coordination.k8s.io', 'leases'),
   Service: namespaced('', 'services'),

@@ -1,4 +1,4 @@
-import { memoize } from './collections.js';
+import { findNamed, memoize } from './collections.js';
 import type { Container, ContainerStatus, Node, Pod, PodSpec, PodStatus, ResourceList } from './kube/index.js';
 import { conditionOf, isSidecar } from './pods.js';
 import { milli, toAmount } from './quantity.js';
@@ -80,10 +80,8 @@ export function podRequests(spec: PodSpec, behaviour: Behaviour): Amounts {
 /** What the kubelet reports of a container, or of the pod as a whole. */
 type StatusResources = Pick<ContainerStatus | PodStatus, 'resources' | 'allocatedResources'>;
 
-function statusOf({ status }: Pod, { name }: Container): StatusResources | undefined {
-  const named = (candidate: ContainerStatus): boolean => candidate.name === name;
-  return status?.containerStatuses?.find(named) ?? status?.initContainerStatuses?.find(named);
-}
+const statusOf = ({ status }: Pod, { name }: Container): StatusResources | undefined =>
+  findNamed(status?.containerStatuses, name) ?? findNamed(status?.initContainerStatuses, name);
 
 const isSettled = ({ resources }: Pick<Container, 'resources'>, status: StatusResources | undefined): boolean =>
   isWithin(status?.resources?.requests, resources?.requests) &&

@@ -28,7 +28,7 @@ export const capacityBytes = ({ spec }: PersistentVolume): bigint => amountOf('s
 
 /** By name alone: the claimRef may be to an earlier claim of that name. */
 export const namesClaim = ({ spec: { claimRef } }: PersistentVolume, claim: PersistentVolumeClaim): boolean =>
-  claimRef?.name === claim.metadata.name && claimRef.namespace === namespaceOf(claim);
+  claimRef?.name === claim.metadata.name && (claimRef.namespace ?? 'default') === namespaceOf(claim);
 
 export const waitsForConsumer = (storageClass: StorageClass): boolean =>
   storageClass.volumeBindingMode === 'WaitForFirstConsumer';
@@ -61,7 +61,7 @@ export const allowedNodes = memoize(({ allowedTopologies = [] }: StorageClass) =
   return nodeSelectorTerms.length > 0 ? { nodeSelectorTerms } : undefined;
 });
 
-const volumesOf = (pod: Pod, snapshot: Snapshot): PersistentVolume[] =>
+export const volumesOf = (pod: Pod, snapshot: Snapshot): PersistentVolume[] =>
   claimsOf(pod, snapshot).flatMap(({ spec }) => snapshot.get('PersistentVolume', spec.volumeName ?? '') ?? []);
 
 /** What the pod's bound volumes ask of a node. Of several terms, only the first is taken. */

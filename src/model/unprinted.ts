@@ -1,13 +1,11 @@
 // kubectl's text for people shows only part of an object. A field that it leaves out is unknown, not absent.
 import { memoize } from './collections.js';
 import { ALL_KINDS } from './kinds.js';
-import type { Kind, Labels } from './kube/index.js';
+import type { Kind, Labels, PodTemplate } from './kube/index.js';
 import type { Snapshot } from './snapshot.js';
 import { ANNOTATION } from './well-known.js';
 
-interface ObjectOrTemplate {
-  metadata?: { annotations?: Labels };
-}
+type ObjectOrTemplate = Pick<PodTemplate, 'metadata'>;
 
 /** Of a pod or a template, of a claim, and of a node. `uid` is never printed, and so marks every pasted object. */
 export type UnprintedField =

@@ -14,7 +14,7 @@ import { wantsDaemonPod } from './controller-pods.js';
 import { lose } from './drain.js';
 import { newNodes } from './new-nodes.js';
 import { admissionRefusal } from './refusals.js';
-import { revised, revisionWith } from './revisions.js';
+import { revised } from './revisions.js';
 import { ANY_NODE, type Simulation } from './simulation.js';
 import { haveSameTemplate, revisionRestoredBy } from './successor.js';
 
@@ -103,7 +103,7 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
     fingerprint(templateOf(old)) !== fingerprint(templateOf(edited));
   if (edited.kind === 'Job' && (edit.type === 'remake' || edit.type === 'patchSuspended'))
     deleteAll(simulation.podsOf(edited), simulation);
-  const earlier = edit.type === 'patch' && isRevised ? revisionWith(edited, simulation.start) : undefined;
+  const earlier = edit.type === 'patch' && isRevised ? revisionRestoredBy(edited, simulation.start) : undefined;
   const hash = edit.type === 'rollBack' ? edit.hash : earlier?.hash;
   const next = edit.type === 'remake' && edited.kind === 'Job' ? { ...edited, status: undefined } : edited;
   putWorkload(isRevised ? revised(next, hash) : next, simulation);
@@ -132,7 +132,7 @@ function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation:
   const metadata = asSimulated({ ...object.metadata, generation: old?.metadata.generation });
   const isUnchanged = old && !startsOver && (isSame ?? !rolls);
   const kept = isUnchanged && ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload);
-  const restored = old && !startsOver ? revisionRestoredBy(object, old, simulation.start) : undefined;
+  const restored = startsOver ? undefined : revisionRestoredBy(object, simulation.start, true);
   putWorkload(kept || revised({ ...applied, metadata }, restored?.hash), simulation);
   // A Deployment's old ReplicaSets would make their pods again.
   for (const child of startsOver && old ? simulation.cluster.objects.list('ReplicaSet', namespaceOf(old)) : [])

@@ -11,7 +11,7 @@ import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { budgetsOf, desiredHealthy, isHealthy, podsUnder, selects } from './budgets.js';
 import type { Scenario } from './scenario.js';
-import type { Simulation } from './simulation.js';
+import { USUAL_TERMINATION, type Simulation } from './simulation.js';
 
 /** Why a pod is still on its node when nothing moves any more. */
 export type Holdout = { pod: Pod } & (
@@ -71,9 +71,6 @@ export function lose(edit: EditOf<'lose'>, simulation: Simulation): void {
   simulation.changes.push(...nodes.map(({ name }) => name));
   for (const pod of pods) remakeIfOperated(pod, simulation);
 }
-
-/** A pod that should have been gone this long ago is not waited for. */
-const OVERDUE = 2 * 60_000;
 
 interface Ledger {
   desired: number;
@@ -166,7 +163,7 @@ export class Drain {
 
   private evict(pod: Pod): void {
     const { simulation } = this;
-    const overdue = simulation.start.now - Date.parse(pod.metadata.deletionTimestamp ?? '') > OVERDUE;
+    const overdue = simulation.start.now - Date.parse(pod.metadata.deletionTimestamp ?? '') > USUAL_TERMINATION;
     if (overdue || simulation.isUnreachable(pod)) {
       simulation.delete(pod);
       this.holdouts.push({ pod, reason: 'neverTerminates' });

@@ -1,8 +1,6 @@
 import { sortBy } from '../model/collections.js';
-import { unreadDifferences } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type {
-  Container,
   ControllerRevision,
   Deployment,
   IntOrPercent,
@@ -12,10 +10,8 @@ import type {
   StatefulSet,
   Workload,
 } from '../model/kube/index.js';
-import { childrenOf, ownersOf, podsOf, revisionOf, templateOf } from '../model/owners.js';
-import { fingerprint } from '../model/patch.js';
+import { childrenOf, ownersOf, podsOf, revisionOf } from '../model/owners.js';
 import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
-import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 
@@ -100,33 +96,12 @@ export function atCurrentRevision(set: StatefulSet, start: Snapshot): StatefulSe
   return template && revised({ ...set, spec: { ...set.spec, template } }, currentRevision ?? 'current-revision');
 }
 
-/** The earlier revision that an edit to the template leads back to. Its controller then keeps that revision's pods. */
-export function revisionWith(edited: Workload, snapshot: Snapshot): Revision | undefined {
-  const [present, ...earlier] = revisionsOf(edited, snapshot);
-  const essence = ({ metadata, spec }: PodTemplate): string =>
-    fingerprint([metadata?.labels, { ...spec, containers: spec.containers.map(asStored) }]);
-  return earlier.find(
-    ({ template, record }) =>
-      present &&
-      essence(template) === essence(templateOf(edited)) &&
-      unreadDifferences(record, present.record)?.length === 0,
-  );
-}
-
-export const sizeOf = ({ resources }: Container) => [amountsIn(resources?.requests), amountsIn(resources?.limits)];
-const asStored = (container: Container): object => ({ ...container, resources: sizeOf(container) });
-
-export interface RolloutBudget {
-  maxSurge: number;
-  maxUnavailable: number;
-}
-
 /** A strategy's number or percentage, in pods. */
 export const inPods = (value: IntOrPercent, replicas: number, round: (n: number) => number): number =>
   typeof value === 'string' && value.endsWith('%') ? round((Number.parseInt(value) * replicas) / 100) : Number(value);
 
 /** A strategy's limits in pods. Recreate takes all down and adds none. */
-export function rolloutBudget({ spec: { replicas = 1, strategy } }: Deployment): RolloutBudget {
+export function rolloutBudget({ spec: { replicas = 1, strategy } }: Deployment) {
   if (strategy?.type === 'Recreate') return { maxSurge: 0, maxUnavailable: replicas };
   const maxSurge = inPods(strategy?.rollingUpdate?.maxSurge ?? '25%', replicas, Math.ceil);
   const maxUnavailable = inPods(strategy?.rollingUpdate?.maxUnavailable ?? '25%', replicas, Math.floor);
@@ -137,8 +112,9 @@ export function rolloutBudget({ spec: { replicas = 1, strategy } }: Deployment):
 export const newestReplicaSet = (deployment: Deployment, snapshot: Snapshot): string | undefined =>
   replicaSetsOf(deployment, snapshot).at(-1)?.metadata.name;
 
-export interface StalledRollout extends RolloutBudget {
+export interface StalledRollout {
   deployment: Deployment;
+  maxUnavailable: number;
   /** The earlier revisions' pods that still have a node. */
   oldPods: Pod[];
 }
@@ -150,7 +126,7 @@ export function stalledRollout(pod: Pod, snapshot: Snapshot): StalledRollout | u
   if (deployment?.kind !== 'Deployment' || revision !== newestReplicaSet(deployment, snapshot)) return undefined;
   const pods = podsOf(deployment, snapshot).filter((sibling) => !isTerminating(sibling));
   const oldPods = pods.filter((sibling) => isPlaced(sibling) && controllerOf(sibling)?.name !== revision);
-  const budget = rolloutBudget(deployment);
-  const mayLoseOne = pods.filter(isReady).length > (deployment.spec.replicas ?? 1) - budget.maxUnavailable;
-  return oldPods.length > 0 && !mayLoseOne ? { deployment, oldPods, ...budget } : undefined;
+  const { maxUnavailable } = rolloutBudget(deployment);
+  const mayLoseOne = pods.filter(isReady).length > (deployment.spec.replicas ?? 1) - maxUnavailable;
+  return oldPods.length > 0 && !mayLoseOne ? { deployment, oldPods, maxUnavailable } : undefined;
 }

@@ -20,8 +20,8 @@ import { selfApprovingWorkloads } from './webhooks.js';
 export const ANY_NODE = '*';
 export const POD_PLACED = '+';
 
-/** A pod that is due to be gone within this long is waited for. */
-const USUAL_TERMINATION = 2 * 60_000;
+/** How long after its grace period a kubelet or a controller may take to let a pod go. */
+export const USUAL_TERMINATION = 2 * 60_000;
 
 const READY = [{ type: 'Ready', status: 'True' }];
 const NOT_READY = [{ type: 'Ready', status: 'False' }];

@@ -1,20 +1,20 @@
 // The next pod of a workload. Webhooks cannot be run, but a live pod shows what they did to its template.
-import { sortBy } from '../model/collections.js';
+import { findNamed, sortBy } from '../model/collections.js';
 import { fieldOwnersOf, unreadDifferences } from '../model/history.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint, isSame } from '../model/patch.js';
-import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim } from '../model/pods.js';
+import { containersOf, controllerOf, DEFAULT_SCHEDULER, gatesOf, isSimulated, isSlim } from '../model/pods.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { unmergeLabelKeys } from './admission.js';
 import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { likeNeighbour } from './platform.js';
-import { isOutdated, revisionsOf, sizeOf, type Revision } from './revisions.js';
+import { isOutdated, revisionsOf, type Revision } from './revisions.js';
 
-const named = (list: readonly Container[], name: string) => list.find((container) => container.name === name);
+const sizeOf = ({ resources }: Container) => [amountsIn(resources?.requests), amountsIn(resources?.limits)];
 const sameResources = (a: Container, b: Container): boolean => isSame(sizeOf(a), sizeOf(b));
 
 /** A value as the live pod has it, as its template explains it, and as the edited template would give it. */
@@ -27,9 +27,9 @@ interface FieldValues<T> {
 const UNPREDICTABLE = Symbol('unpredictable');
 
 function mergeContainers({ live = [], expected = [], next = [] }: FieldValues<readonly Container[] | undefined>) {
-  const merged = live.filter(({ name }) => !named(expected, name) && !named(next, name));
+  const merged = live.filter(({ name }) => !findNamed(expected, name) && !findNamed(next, name));
   for (const container of next) {
-    const [was, is] = [named(expected, container.name), named(live, container.name)];
+    const [was, is] = [findNamed(expected, container.name), findNamed(live, container.name)];
     if (!was || !is || sameResources(was, is) || sameResources(is, container)) merged.push(container);
     else if (sameResources(was, container)) merged.push({ ...container, resources: is.resources });
     else return UNPREDICTABLE;
@@ -90,7 +90,7 @@ function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
 function filledIn(slim: PodSpec, expected: PodSpec): PodSpec {
   const fill = (container: Container, known: readonly Container[] = []): Container => {
-    const twin = known.find(({ name }) => name === container.name);
+    const twin = findNamed(known, container.name);
     return { ...container, ...twin, resources: { ...twin?.resources, requests: container.resources?.requests } };
   };
   const { overhead, nodeSelector, priority, schedulerName = expected.schedulerName } = slim;
@@ -116,7 +116,7 @@ function asAdmitted(pod: Pod, snapshot: Snapshot): Snapshot {
 /** What a pod was resized to in place does not tell whether the next one starts at that size, or at the template's. */
 const mayBeResized = ({ metadata, spec }: Pod, expected: PodSpec): boolean =>
   Boolean(spec.nodeName && (metadata.generation ?? 1) > 1) &&
-  containersOf(spec).some((it) => !sameResources(it, named(containersOf(expected), it.name) ?? it));
+  containersOf(spec).some((it) => !sameResources(it, findNamed(containersOf(expected), it.name) ?? it));
 
 /**
  * The pod that `workload` would make in the cluster `after`, in place of `live`, which was made from the template of
@@ -192,21 +192,32 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
   return fingerprint([
     [labels.sort(), containers, amountsIn(spec.resources?.requests)],
     [nodeName, nodeSelector, affinity, tolerations, topologySpreadConstraints],
-    [priorityClassName, runtimeClassName, schedulerName, resourceClaims, spec.serviceAccountName ?? ''],
+    [
+      priorityClassName,
+      runtimeClassName,
+      schedulerName,
+      resourceClaims,
+      spec.serviceAccountName ?? '',
+      gatesOf({ spec }),
+    ],
     (spec.volumes ?? []).map(({ name, persistentVolumeClaim }) => [name, persistentVolumeClaim?.claimName]),
   ]);
 }
 
 /** Undefined if they are alike in all that is kept of them, and one was saved: the rest cannot be compared then. */
-export function haveSameTemplate(a: Workload, b: Workload | Revision): boolean | undefined {
-  const [record, template] = 'record' in b ? [b.record, b.template] : [b, templateOf(b)];
-  const differences = unreadDifferences(a, record, ANNOTATION.templateDigest);
-  return essenceOf(templateOf(a)) === essenceOf(template) && differences && differences.length === 0;
+export function haveSameTemplate(a: Workload, b: Workload): boolean | undefined {
+  const differences = unreadDifferences(a, b, ANNOTATION.templateDigest);
+  return essenceOf(templateOf(a)) === essenceOf(templateOf(b)) && differences && differences.length === 0;
 }
 
-/** The earlier revision that a manifest goes back to. It cannot once `rollout restart` has marked the live template. */
-export function revisionRestoredBy(manifest: Workload, live: Workload, snapshot: Snapshot): Revision | undefined {
-  const [present, ...earlier] = revisionsOf(live, snapshot);
-  const changesIn = ({ record }: Revision) => (present && unreadDifferences(record, present.record)) ?? [];
-  return earlier.find((it) => haveSameTemplate(manifest, it) && !changesIn(it).join().includes('/restartedAt'));
+/** The earlier revision that a manifest, or an edit of the live template, leads back to. Its pods are then kept. */
+export function revisionRestoredBy(next: Workload, snapshot: Snapshot, isManifest = false): Revision | undefined {
+  const [present, ...earlier] = revisionsOf(next, snapshot);
+  return earlier.find(({ template, record }) => {
+    const unread = present && unreadDifferences(record, present.record);
+    // Applying a manifest leaves the mark of a `rollout restart` in place.
+    const isAsWritten = unreadDifferences(next, record, ANNOTATION.templateDigest)?.length === 0;
+    const isRestored = isManifest ? isAsWritten && !unread?.join().includes('/restartedAt') : unread?.length === 0;
+    return isRestored && essenceOf(template) === essenceOf(templateOf(next));
+  });
 }

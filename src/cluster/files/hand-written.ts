@@ -1,10 +1,10 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
 import { isMapping, valueAt } from '../../model/collections.js';
 import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
-import type { Kind, ObjectOf, PersistentVolume, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import type { Kind, ObjectOf, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
 import { statusesOf } from '../../model/pods.js';
 import { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, defaultClasses } from '../../model/storage.js';
+import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
 import { ANNOTATION, HOSTNAME } from '../../model/well-known.js';
 
 const KUBELET_MAX_PODS = '110';
@@ -61,9 +61,6 @@ function completeStatus(pod: Pod): Pod['status'] {
   return { ...(phase === 'Running' && { conditions: [{ type: 'Ready', status: 'True' }] }), ...pod.status, phase };
 }
 
-const isReservedFor = ({ spec: { claimRef } }: PersistentVolume, claim: PersistentVolumeClaim): boolean =>
-  claimRef?.name === claim.metadata.name && (claimRef.namespace ?? 'default') === namespaceOf(claim);
-
 /** Without a phase, a claim that names a volume, or that one names, is bound unless the volume is another's. */
 function volumeBoundTo(claim: PersistentVolumeClaim, cluster: Snapshot): string | undefined {
   const { volumeName } = claim.spec;
@@ -71,8 +68,8 @@ function volumeBoundTo(claim: PersistentVolumeClaim, cluster: Snapshot): string 
   if (phase !== undefined && phase !== 'Bound') return undefined;
   const volume = volumeName
     ? cluster.get('PersistentVolume', volumeName)
-    : cluster.list('PersistentVolume').find((candidate) => isReservedFor(candidate, claim));
-  const isTaken = volume?.spec.claimRef && (!isReservedFor(volume, claim) || volume.status?.phase === 'Released');
+    : cluster.list('PersistentVolume').find((candidate) => namesClaim(candidate, claim));
+  const isTaken = volume?.spec.claimRef && (!namesClaim(volume, claim) || volume.status?.phase === 'Released');
   return isTaken && !phase ? undefined : volumeName || volume?.metadata.name;
 }
 

@@ -1,5 +1,4 @@
-// The order in which a release is made, and what the cluster holds at each stage. Helm waits for each hook to finish,
-// so none meets another or outlasts its turn.
+// The order in which a release is made, and what the cluster holds at each stage.
 import { sortBy, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, Pod, ReplicaSet, Workload } from '../../model/kube/index.js';
@@ -30,9 +29,7 @@ export function stagesOf(objects: readonly KubeObject[], release: Release, snaps
   const plain = objects.filter((object) => !hooks.get(object)?.events.length);
   const finishes = (object: KubeObject): object is Job | Pod => object.kind === 'Job' || object.kind === 'Pod';
   const main = [...plain, ...unique([...early, ...late]).filter((object) => !finishes(object))].filter(isDeployable);
-  const supporting = [...early.filter((it) => !hooks.get(it)?.isTemporary), ...plain].filter(
-    (object) => !isDeployable(object),
-  );
+  const supporting = [...early, ...plain].filter((object) => !isDeployable(object) && !hooks.get(object)?.isTemporary);
   const weightOf = (object: KubeObject): number => weights.get(object) ?? 0;
   const waveOf = (object: KubeObject): number => (plain.includes(object) ? weightOf(object) : 0);
   const alone = (when: Stage['when'], subject: Deployable, there: KubeObject[], phase: KubeObject[]): Stage => {

@@ -5,9 +5,10 @@ import { ownersOf } from '../../model/owners.js';
 import { isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { stalledRollout } from '../../simulate/revisions.js';
+import { USUAL_TERMINATION } from '../../simulate/simulation.js';
 import { alikeRejections, isSibling, nodesOf, type Alike } from '../case.js';
 import { culpritOf, defineCauses, type Finding, type FindingDetails } from '../finding.js';
-import { describeGraceEnd, graceEnd, heldByStuckPod, PATIENCE_MS } from '../terminating.js';
+import { describeGraceEnd, graceEnd, heldByStuckPod } from '../terminating.js';
 import { describeRange, nameNodes } from '../wording.js';
 import { otherUsersOf, type Chain, type StorageContext } from './chain.js';
 import { driverNotOnNodes } from './node-plugin.js';
@@ -39,7 +40,7 @@ function whetherToWait(holder: Pod, what: string, context: StorageContext): Part
     return {
       evidence: `That pod is terminating, and its grace period ${describeGraceEnd(holder, snapshot)}.`,
       waitHelps: true,
-      waitUntil: graceEnd(holder) + PATIENCE_MS,
+      waitUntil: graceEnd(holder) + USUAL_TERMINATION,
       awaited: `${holder.metadata.name} is on its way out`,
     };
   const rollout = stalledRollout(pod, snapshot);

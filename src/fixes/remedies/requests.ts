@@ -1,6 +1,6 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
 import { hasRunAsWritten, requestTypo } from '../../explain/typos.js';
-import { own, present, unique, type Path, type Sparse } from '../../model/collections.js';
+import { findNamed, own, present, unique, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { renameAt, setAt } from '../../model/patch.js';
@@ -71,7 +71,7 @@ function slotsOf(resource: string, { spec, pod }: Context): Slot[] {
   };
   const containers = (['containers', 'initContainers'] as const).flatMap((list) =>
     (spec[list] ?? []).map(({ name, resources = {} }, index) =>
-      slot(name, [list, index, 'resources'], resources, pod.spec[list]?.find((it) => it.name === name)?.resources),
+      slot(name, [list, index, 'resources'], resources, findNamed(pod.spec[list], name)?.resources),
     ),
   );
   const ofPod = spec.resources && slot('spec.resources', ['resources'], spec.resources, pod.spec.resources);
