@@ -20,9 +20,7 @@ import { componentRelease, cronJobSuspects, revisionSuspects } from './revision.
 import type { Incident, Suspect, SuspectSource } from './suspect.js';
 
 /** A suspect whose undoing helps. */
-export interface Blamed extends Suspect {
-  proven?: boolean;
-}
+export type Blamed = Suspect & Partial<Pick<Change, 'proven'>>;
 
 /** Of changes that are equally to blame, an earlier source's comes first. */
 const SOURCES: readonly SuspectSource[] = [

@@ -61,6 +61,8 @@ export function ageOf(timestamp: string | undefined, { now }: Snapshot): number 
   return Number.isNaN(time) ? undefined : now - time;
 }
 
+export const USUAL_CREATION = 60_000;
+
 /** False for an object without a creation time. */
 export const isYoungerThan = (limit: number, { metadata }: Pick<KubeObject, 'metadata'>, snapshot: Snapshot): boolean =>
   (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) < limit;

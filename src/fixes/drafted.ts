@@ -11,7 +11,7 @@ import { count, listOf } from '../model/prose.js';
 import { matchesSelector } from '../model/selectors.js';
 import { prepareFilters } from '../predicates/index.js';
 import { unmergeLabelKeys } from '../simulate/admission.js';
-import { replicasOf } from '../simulate/controller-pods.js';
+import { JOB_LABELS, replicasOf } from '../simulate/controller-pods.js';
 import { MOST_WAITING } from '../simulate/controllers.js';
 import { costOfSteps, editedPodOf, oldPodsOf, type Draft } from './draft.js';
 import { judge, unproven, type Candidate, type Goal, type Setback } from './judge.js';
@@ -26,7 +26,6 @@ interface Part {
 }
 
 export const UNFORESEEN = 'a webhook changes the field that a fix would, so the new pod cannot be foreseen';
-const GENERATED_JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
 
 const patching = (object: Workload, patch: Patch): Edit | false => patch.length > 0 && { type: 'patch', object, patch };
 
@@ -40,7 +39,7 @@ function remake({ subject: { workload: job, pod, waiting }, specPatch, spec }: D
     return { type: 'remake', object: pod, patch };
   }
   // The API server generates these for a new Job, and refuses one that brings another's.
-  const labels = GENERATED_JOB_LABELS.flatMap((key) => [
+  const labels = JOB_LABELS.flatMap((key) => [
     ['spec', 'template', 'metadata', 'labels', key],
     ['metadata', 'labels', key],
   ]);

@@ -106,9 +106,7 @@ export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.
 
 export const apiVersionOf = (group: string, version: string): string => (group ? `${group}/${version}` : version);
 
-interface Named {
-  metadata: { name: string; namespace?: string };
-}
+type Named = Pick<KubeObject, 'metadata'>;
 
 export const namespaceOf = (object: Named): string => object.metadata.namespace ?? 'default';
 

@@ -15,25 +15,21 @@ export const autoscalerOf = (workload: Workload, snapshot: Snapshot, kind: strin
 /** A file saved by the first release has a workload's status without its counts of pods, which are then unknown. */
 export function lacksPodCounts(workload: Workload, snapshot: Snapshot): boolean {
   if (workload.kind === 'Job' || workload.kind === 'CronJob' || !workload.status) return false;
-  if (workload.kind === 'DaemonSet')
-    return (workload.status.currentNumberScheduled ?? workload.status.numberReady) === undefined;
-  if ((workload.status.replicas ?? workload.status.readyReplicas) !== undefined) return false;
+  const { made, ready } = reportedCounts(workload);
+  if ((made ?? ready) !== undefined) return false;
   // Only a Deployment's status leaves out a count of none.
   return workload.kind !== 'Deployment' || workloadPods(workload, snapshot).some((pod) => !isTerminating(pod));
 }
 
-export function reportedCounts(workload: Workload): { wanted?: number; ready?: number } {
+/** A status leaves out most counts of none. */
+export function reportedCounts(workload: Workload): { wanted?: number; made?: number; ready?: number } {
   if (workload.kind === 'CronJob') return {};
-  if (workload.kind === 'Job') {
-    const { parallelism = 1, completions = Infinity } = workload.spec;
-    const { succeeded = 0, ready } = workload.status ?? {};
-    return { wanted: Math.min(parallelism, completions - succeeded), ready };
-  }
-  const [wanted, ready = 0] =
-    workload.kind === 'DaemonSet'
-      ? [workload.status?.desiredNumberScheduled, workload.status?.numberReady]
-      : [workload.spec.replicas ?? 1, workload.status?.readyReplicas];
-  return { wanted, ready: workload.status && ready };
+  const { kind, spec, status } = workload;
+  if (kind === 'DaemonSet')
+    return { wanted: status?.desiredNumberScheduled, made: status?.currentNumberScheduled, ready: status?.numberReady };
+  if (kind !== 'Job') return { wanted: spec.replicas ?? 1, made: status?.replicas, ready: status?.readyReplicas };
+  const left = (spec.completions ?? Infinity) - (status?.succeeded ?? 0);
+  return { wanted: Math.min(spec.parallelism ?? 1, left), made: status?.active, ready: status?.ready };
 }
 
 /** Counted from the pods where they were read, since a status lags. Undefined where the workload is not at hand. */
@@ -49,7 +45,8 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   const wanted = status.wanted ?? pods.length;
   const needsStatus = workload && !snapshot.knows('Pod', namespaceOf(subject));
   if (needsStatus && lacksPodCounts(workload, snapshot)) return undefined;
-  const ready = needsStatus ? status.ready : pods.filter(isReady).length;
+  const none = workload?.kind !== 'Job' && workload?.kind !== 'CronJob' && workload?.status ? 0 : undefined;
+  const ready = needsStatus ? (status.ready ?? none) : pods.filter(isReady).length;
   if (ready === undefined || wanted <= 0) return undefined;
   const state = ready === 0 ? 'down' : ready < wanted ? 'degraded' : 'serving';
   return { ready, wanted, state, autoscaler: workload && autoscalerOf(workload, snapshot)?.metadata.name };

@@ -53,6 +53,8 @@ export function pinnedNode({ spec }: Pod): string | undefined {
   return terms.length === 1 ? terms[0]?.matchFields?.find(({ operator }) => operator === 'In')?.values?.[0] : undefined;
 }
 
+export const JOB_LABELS = ['controller-uid', 'job-name'].flatMap((key) => [key, `batch.kubernetes.io/${key}`]);
+
 /** What a controller adds to the labels of its template. */
 function controllerLabels(workload: Workload): Labels {
   const { kind, metadata } = workload;
@@ -61,12 +63,7 @@ function controllerLabels(workload: Workload): Labels {
   if (kind === 'StatefulSet' || kind === 'DaemonSet') return { 'controller-revision-hash': revision };
   if (isReplicaSetKind(kind) || jobSpecOf(workload)?.manualSelector) return {};
   const [name, uid] = [metadata.name, metadata.uid ?? `uid-of-${metadata.name}`];
-  return {
-    'job-name': name,
-    'batch.kubernetes.io/job-name': name,
-    'controller-uid': uid,
-    'batch.kubernetes.io/controller-uid': uid,
-  };
+  return Object.fromEntries(JOB_LABELS.map((key) => [key, key.endsWith('name') ? name : uid]));
 }
 
 export const controlledBy = ({ apiVersion, kind, metadata }: Workload): OwnerReference[] => [

@@ -10,7 +10,7 @@ import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { unmergeLabelKeys } from './admission.js';
-import { pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
+import { JOB_LABELS, pinnedNode, podFromTemplate, relabelled } from './controller-pods.js';
 import { likeNeighbour } from './platform.js';
 import { isOutdated, revisionsOf, type Revision } from './revisions.js';
 
@@ -184,9 +184,7 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
     size: sizeOf({ name, resources }),
     ports: ports.map(({ containerPort, hostPort }) => [containerPort, spec.hostNetwork ? containerPort : hostPort]),
   }));
-  const labels = Object.entries(metadata?.labels ?? {}).filter(
-    ([key]) => !/(^|\/)(controller-uid|job-name)$/.test(key),
-  );
+  const labels = Object.entries(metadata?.labels ?? {}).filter(([key]) => !JOB_LABELS.includes(key));
   const { nodeName, nodeSelector = {}, affinity = {}, tolerations = [], topologySpreadConstraints = [] } = spec;
   const { priorityClassName, runtimeClassName, schedulerName = DEFAULT_SCHEDULER, resourceClaims = [] } = spec;
   return fingerprint([

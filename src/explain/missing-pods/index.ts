@@ -15,7 +15,7 @@ import { withSource } from '../operators.js';
 import { isQueued, kueueFinding, kueueNeeds, workerClusterOf } from '../outside/kueue.js';
 import { describeGraceEnd, stuckFinding, terminationNeeds, unreachableFinding } from '../terminating.js';
 import { withEvidence } from '../ties/evidence.js';
-import { isYoungerThan } from '../wording.js';
+import { isYoungerThan, USUAL_CREATION } from '../wording.js';
 import { refusalNeeds, reportedRefusal } from './refusals.js';
 import { endOf, isObserved, reportedBy, shortfallOf, type ShortWorkload } from './shortfall.js';
 
@@ -75,8 +75,6 @@ function outOfSight(job: Job, text: Omit<FindingDetails, 'culprit'>): Explanatio
   const finding = CAUSES.JobManagedElsewhere({ ...text, culprit: culpritOf(job), waitHelps: null });
   return plainAnswer('unknown', finding.headline, finding);
 }
-
-const USUAL_CREATION = 60_000;
 
 /** A member that has ended and is kept by a finalizer still takes its name, but is in no list of unfinished pods. */
 function firstAbsentMember(set: StatefulSet, snapshot: Snapshot): string | undefined {

@@ -63,7 +63,7 @@ const lacksReplicaSet = (deployment: Deployment, snapshot: Snapshot): boolean =>
 export function shortfallOf(workload: Workload, snapshot: Snapshot): ShortWorkload {
   const of = (maker: Workload): ShortWorkload => {
     // Pasted text may show only some of the pods, so the status counts.
-    const reported = isPasted(maker) && maker.kind !== 'CronJob' ? countsOf(maker).made : undefined;
+    const reported = isPasted(maker) ? reportedCounts(maker).made : undefined;
     const have = reported ?? podsOf(maker, snapshot).filter((pod) => !isTerminating(pod)).length;
     return { workload, maker, wanted: wantedBy(maker, snapshot), have, snapshot };
   };
@@ -74,15 +74,6 @@ export function shortfallOf(workload: Workload, snapshot: Snapshot): ShortWorklo
   // In a stalled rollout it is an old ReplicaSet that should be serving.
   const refused = childrenOf(workload, snapshot).filter((child) => lastFailure(child, child, snapshot));
   return refused.map(of).find(({ have, wanted }) => have < wanted) ?? newest;
-}
-
-function countsOf({ kind, status }: Exclude<Workload, CronJob>): { made?: number; ready?: number } {
-  if (kind === 'DaemonSet') return { made: status?.currentNumberScheduled, ready: status?.numberReady };
-  if (kind === 'Job') return { made: status?.active, ready: status?.ready };
-  if (kind !== 'Deployment' && kind !== 'StatefulSet') return { made: status?.replicas, ready: status?.readyReplicas };
-  // Of a StatefulSet's counts, only `updatedReplicas` leaves out terminating pods.
-  const { replicas = 0, updatedReplicas = 0, readyReplicas = 0 } = status ?? {};
-  return { made: replicas, ready: Math.min(updatedReplicas, readyReplicas) };
 }
 
 /** `short` lacks pods. `unready` has them all but not all ready, or gives no counts: some may be terminating or lost. */
@@ -97,7 +88,9 @@ export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatu
   if (wanted <= 0) return 'complete';
   if (isBehind || hasCondition(workload, 'ReplicaFailure')) return 'short';
   if (lacksPodCounts(workload, snapshot)) return 'unready';
-  const { made = 0, ready = 0 } = countsOf(workload);
+  const { made = 0, ready = 0 } = reportedCounts(workload);
   if (made < wanted) return 'short';
-  return ready < wanted ? 'unready' : 'complete';
+  // Of a StatefulSet's counts, only `updatedReplicas` leaves out terminating pods.
+  const updates = workload.kind === 'Deployment' || workload.kind === 'StatefulSet';
+  return Math.min(ready, updates ? (workload.status?.updatedReplicas ?? 0) : ready) < wanted ? 'unready' : 'complete';
 }

@@ -16,7 +16,7 @@ import { claimCharge, quotaExcess } from '../../simulate/quota.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
 import { describeCall, nameOwner } from '../operators.js';
-import { isYoungerThan } from '../wording.js';
+import { isYoungerThan, USUAL_CREATION } from '../wording.js';
 import { claimRefOf, type AbsentClaim, type Chain } from './chain.js';
 
 const CAUSES = defineCauses('storage', {
@@ -34,7 +34,6 @@ const CAUSES = defineCauses('storage', {
   ClaimCreationRefused: {},
 });
 
-const USUAL_CREATION = 60_000;
 const withoutOrdinal = (name: string): string => name.replace(/-\d+$/, '-');
 
 /** Existing claims that the missing name may have meant, nearest first. Never another replica's, nor one that is going. */
