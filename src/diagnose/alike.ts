@@ -12,10 +12,10 @@ import type { NamedObject, Spelling } from '../model/edit.js';
 import { namespaceOf, qualifiedName } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { idOf, ownersOf, workloadId } from '../model/owners.js';
-import { claimNamesOf, conditionOf, controllerOf, isFinished, isTerminating, schedulingShape } from '../model/pods.js';
+import { conditionOf, controllerOf, isTerminating, schedulingShape } from '../model/pods.js';
 import { workloadOfEntry } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isBound } from '../model/storage.js';
+import { isBound, usersOfClaim } from '../model/storage.js';
 import { isPasted } from '../model/unprinted.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
 import { fullAnswer, identityOf, inquire, searchLater, UNSEARCHED, waysOutOf, withReport } from './answer.js';
@@ -28,10 +28,6 @@ const OWN_LABELS = ['statefulset.kubernetes.io/pod-name', 'apps.kubernetes.io/po
 const mentionsOwnLabel = (value: object): boolean => OWN_LABELS.some((key) => JSON.stringify(value).includes(key));
 const anyPodRepelsOneMember = memoize((snapshot: Snapshot) => mentionsOwnLabel(repellingSelectors(snapshot)));
 
-const usersByClaim = memoize((pods: readonly Pod[]) =>
-  groupBy(pods.filter((pod) => !isFinished(pod)).flatMap(claimNamesOf), (name) => name),
-);
-
 const attachedVolumes = memoize(
   (snapshot: Snapshot) =>
     new Set(snapshot.list('VolumeAttachment').map(({ spec }) => spec.source?.persistentVolumeName)),
@@ -43,7 +39,7 @@ function placeOf(claimName: string, namespace: string, snapshot: Snapshot): unkn
   const volume = snapshot.get('PersistentVolume', claim?.spec.volumeName ?? '');
   if (claim?.status?.phase !== 'Bound' || !isBound(claim) || !volume?.spec.csi) return undefined;
   const isSound = !isTerminating(claim) && !isTerminating(volume) && volume.spec.claimRef?.name === claimName;
-  const isShared = usersByClaim(snapshot.list('Pod', namespace)).get(claimName)?.length !== 1;
+  const isShared = usersOfClaim(claimName, namespace, snapshot).length !== 1;
   if (!isSound || isShared || attachedVolumes(snapshot).has(volume.metadata.name)) return undefined;
   return [volume.metadata.labels, volume.status, { ...volume.spec, claimRef: undefined, csi: volume.spec.csi.driver }];
 }

@@ -1,8 +1,8 @@
-import { isDefined, memoize } from './collections.js';
+import { groupBy, isDefined, memoize } from './collections.js';
 import { newestFirst } from './history.js';
 import { namespaceOf } from './kinds.js';
 import type { ClaimSpec, Labels, PersistentVolume, PersistentVolumeClaim, Pod, StorageClass } from './kube/index.js';
-import { claimNamesOf } from './pods.js';
+import { claimNamesOf, isFinished } from './pods.js';
 import { amountOf } from './quantity.js';
 import { affinityTerms } from './selectors.js';
 import type { Snapshot } from './snapshot.js';
@@ -50,6 +50,15 @@ export const claimsOf = (pod: Pod, snapshot: Snapshot): PersistentVolumeClaim[] 
   claimNamesOf(pod)
     .map((name) => snapshot.get('PersistentVolumeClaim', name, namespaceOf(pod)))
     .filter(isDefined);
+
+const usesByClaim = memoize((pods: readonly Pod[]) => {
+  const uses = pods.flatMap((pod) => (isFinished(pod) ? [] : claimNamesOf(pod).map((name) => ({ name, pod }))));
+  return groupBy(uses, ({ name }) => name);
+});
+
+/** The unfinished pods that mount a claim. */
+export const usersOfClaim = (name: string, namespace: string, snapshot: Snapshot): Pod[] =>
+  (usesByClaim(snapshot.list('Pod', namespace)).get(name) ?? []).map(({ pod }) => pod);
 
 export const classOf = (claim: Classed, snapshot: Snapshot) => snapshot.get('StorageClass', classNameOf(claim) ?? '');
 

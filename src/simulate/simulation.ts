@@ -1,10 +1,11 @@
-import { groupBy, memoize, memoizeByValue, unique } from '../model/collections.js';
+import { memoize, memoizeByValue, unique } from '../model/collections.js';
 import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { controlledPods, controllerKey, idOf, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
 import type { WorkloadName } from '../model/report.js';
 import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { usersOfClaim } from '../model/storage.js';
 import { reserve, unreserve } from '../predicates/index.js';
 import { attachmentHolder, createClaims } from './binder.js';
 import { ClusterState } from './cluster-state.js';
@@ -32,11 +33,6 @@ const reachesBeyondNode = ({ spec }: Pod): boolean =>
   (spec.volumes ?? []).some((volume) => volume.persistentVolumeClaim);
 
 const claimKeysOf = (pod: Pod): string[] => claimNamesOf(pod).map((name) => `${namespaceOf(pod)}/${name}`);
-
-const claimUsersAmong = memoize((pods: readonly Pod[]) => {
-  const uses = pods.flatMap((pod) => claimKeysOf(pod).map((key) => ({ key, pod })));
-  return new Map([...groupBy(uses, ({ key }) => key)].map(([key, all]) => [key, all.map(({ pod }) => pod)]));
-});
 
 /** Every replay from one cluster asks this of the same controllers. */
 export const workloadsAt = memoize((start: Snapshot) =>
@@ -234,11 +230,8 @@ export class Simulation {
 
   /** The pods with a node that mount one of its claims. */
   private sharersOf(pod: Pod): Pod[] {
-    return claimKeysOf(pod)
-      .flatMap((key) => [
-        ...(claimUsersAmong(this.start.list('Pod', namespaceOf(pod))).get(key) ?? []),
-        ...(this.newClaimUsers.get(key) ?? []),
-      ])
+    const old = claimNamesOf(pod).flatMap((name) => usersOfClaim(name, namespaceOf(pod), this.start));
+    return [...old, ...claimKeysOf(pod).flatMap((key) => this.newClaimUsers.get(key) ?? [])]
       .flatMap(({ metadata }) => this.cluster.snapshot().get('Pod', metadata.name, metadata.namespace) ?? [])
       .filter((other) => isPlaced(other) && other.metadata.name !== pod.metadata.name);
   }

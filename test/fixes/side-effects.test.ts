@@ -81,7 +81,10 @@ test.each([
   [{ volumeMode: 'Block' }, 'csi.hetzner.cloud', true],
   [{}, 'rancher.io/local-path', true],
 ])('a claim with %j is offered a class of %s: %s', (spec, provisioner, expected) => {
-  const served = bound('logs', { storageClassName: 'other', annotations: { 'pv.kubernetes.io/provisioned-by': provisioner } });
+  const served = bound('logs', {
+    storageClassName: 'other',
+    annotations: { 'pv.kubernetes.io/provisioned-by': provisioner },
+  });
   const cluster = [node('a'), ...served, csiNode('a', { name: provisioner }), storageClass('other', { provisioner })];
   const titles = titlesFor([
     ...cluster,
@@ -136,6 +139,12 @@ test('a new priority class takes the place of a priority that the template spell
   const others = deployed(workload('StatefulSet', 'cache', cpu('4')), ['a']);
   const spare = node('b', { allocatable: { cpu: '8' } });
   const stuck = web({ ...cpu('1'), priority: 0, nodeSelector: { 'kubernetes.io/arch': 'arm64' } });
-  const fix = provenFor([node('a', { labels: { 'kubernetes.io/arch': 'arm64' } }), spare, high, ...others, ...stuck]).find(({ title }) => title.includes('high'));
+  const fix = provenFor([
+    node('a', { labels: { 'kubernetes.io/arch': 'arm64' } }),
+    spare,
+    high,
+    ...others,
+    ...stuck,
+  ]).find(({ title }) => title.includes('high'));
   expect(fix.commands.join()).toMatch(/"priority":null|"op":"remove","path":"\/spec\/template\/spec\/priority"/);
 });

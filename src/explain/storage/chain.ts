@@ -4,10 +4,10 @@ import { uniqueBy } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { ClaimTemplate, PersistentVolume, PersistentVolumeClaim, Pod, Volume } from '../../model/kube/index.js';
-import { claimNameOf, claimNamesOf, isPlaced, isSamePod } from '../../model/pods.js';
+import { claimNameOf, isPlaced, isSamePod } from '../../model/pods.js';
 import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
-import { classNameOf, classOf, requestedBytes } from '../../model/storage.js';
+import { classNameOf, classOf, requestedBytes, usersOfClaim } from '../../model/storage.js';
 import { isPasted } from '../../model/unprinted.js';
 import { ANNOTATION } from '../../model/well-known.js';
 import type { NodeVerdict } from '../../predicates/blockers.js';
@@ -53,10 +53,7 @@ export function describeRequest(claim: ClaimTemplate): string {
 
 /** The other pods with a node that mount the claim. */
 export const otherUsersOf = (claim: PersistentVolumeClaim, { pod, snapshot }: Case): Pod[] =>
-  snapshot
-    .list('Pod', namespaceOf(claim))
-    .filter((other) => other.spec.volumes && isPlaced(other) && !isSamePod(other, pod))
-    .filter((other) => claimNamesOf(other).includes(claim.metadata.name));
+  usersOfClaim(claim.metadata.name, namespaceOf(claim), snapshot).filter((it) => isPlaced(it) && !isSamePod(it, pod));
 
 export interface StorageContext extends Case {
   /** The nodes that the pod was meant for. A volume blocker on any other is no cause. */
