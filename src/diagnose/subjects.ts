@@ -161,7 +161,7 @@ async function notFound(target: BuiltInTarget, namespace: string, reader: Reader
 
 /** Throws if the node given with `--node` is known not to exist. */
 export function requireNode(name: string, snapshot: Snapshot): void {
-  if (snapshot.node(name) || !snapshot.knows('Node', undefined, name)) return;
+  if (!snapshot.lacks('Node', name)) return;
   const guess = didYouMean(nearNames(name, namesOf(snapshot.list('Node'))));
   throw new Failure(`Node ${name} was not found.`, guess ?? 'List them with: kubectl get nodes');
 }

@@ -16,6 +16,7 @@ import { capitalised, count, listOf } from '../model/prose.js';
 import type { Verdict } from '../model/report.js';
 import { hasLabels } from '../model/selectors.js';
 import { all, type Need, type Snapshot } from '../model/snapshot.js';
+import { fitsSomewhere } from '../predicates/index.js';
 import { admit } from '../simulate/admission.js';
 import { claimsMadeFor, wantsDaemonPod } from '../simulate/controller-pods.js';
 import { getsOwnNode, mayGetOwnNode } from '../simulate/fargate.js';
@@ -130,13 +131,13 @@ const startsAlone = (manifest: Deployable, start: Snapshot, rolls?: boolean): bo
   deployAll([manifest], start, rolls).every(({ lacking }) => lacking === 0);
 
 /** Why a subject that starts in the replay may not in the cluster. */
-function doubtAbout({ manifest, pod, kept, progress }: Deployed, start: Snapshot): string | undefined {
+function doubtAbout({ manifest, pod, snapshot, kept, progress }: Deployed, start: Snapshot): string | undefined {
   const live = liveVersionOf(manifest, start);
   const isSame = manifest.kind === 'Pod' || !live || live.kind === 'Pod' || haveSameTemplate(manifest, live);
   if (kept.length > 0 && isSame === undefined && !startsAlone(manifest, start, true))
     return 'its environment and arguments cannot be compared with the live ones here. A change starts a rollout, which could not finish';
   const isKept = live?.kind === 'StatefulSet' && live.spec.podManagementPolicy !== 'Parallel';
-  const [stuck] = isKept ? workloadPods(live, start).filter(lacksNode) : [];
+  const [stuck] = isKept ? workloadPods(live, start).filter((it) => lacksNode(it) && !fitsSomewhere(it, snapshot)) : [];
   if (isKept && stuck && (isOutdated(stuck, live) || isSame === false))
     return `a StatefulSet does not replace a pod that never ran. Once this is applied, delete ${stuck.metadata.name}`;
   const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));

@@ -22,8 +22,7 @@ export function gangOf(pod: Pod, snapshot: Snapshot): Gang | undefined {
   const namespace = namespaceOf(pod);
   if (!schedulingGroup) return { kind: 'Workload', name, namespace, isMissing: false };
   const group = snapshot.get('PodGroup', name, namespace);
-  const isMissing = !group && snapshot.knows('PodGroup', namespace, name);
-  const gang: Gang = { kind: 'PodGroup', name, namespace, isMissing };
+  const gang: Gang = { kind: 'PodGroup', name, namespace, isMissing: snapshot.lacks('PodGroup', name, namespace) };
   const { schedulingPolicy, schedulingConstraints, parentCompositePodGroupName } = group?.spec ?? {};
   if (!group || schedulingConstraints || parentCompositePodGroupName) return gang;
   return schedulingPolicy?.gang && { ...gang, minCount: schedulingPolicy.gang.minCount };

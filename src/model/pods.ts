@@ -43,6 +43,10 @@ export const isSidecar = (initContainer: Container): boolean => initContainer.re
 
 export const containersOf = (spec: PodSpec): Container[] => [...spec.containers, ...(spec.initContainers ?? [])];
 
+export function mapContainers(spec: PodSpec, change: (container: Container) => Container): PodSpec {
+  return { ...spec, containers: spec.containers.map(change), initContainers: spec.initContainers?.map(change) };
+}
+
 export const hasFailed = ({ state, lastState, ready }: ContainerStatus): boolean =>
   state?.waiting?.reason === 'CrashLoopBackOff' ||
   Boolean(state?.terminated ? state.terminated.exitCode : !ready && lastState?.terminated?.exitCode);

@@ -156,6 +156,11 @@ export class Snapshot {
     return reads.some((read) => covers(read, need));
   }
 
+  /** Whether the object is known not to exist. */
+  lacks(kind: Kind, name: string, namespace?: string): boolean {
+    return !this.get(kind, name, namespace) && this.knows(kind, namespace, name);
+  }
+
   /** Whether a read has brought all that `need` asks for. */
   hasRead(need: Need): boolean {
     return (successfulReads(this.facts.reads).get(need.kind) ?? []).some((read) => covers(read, need));

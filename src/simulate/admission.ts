@@ -13,7 +13,7 @@ import type {
   Requirement,
   Toleration,
 } from '../model/kube/index.js';
-import { asSimulated, DEFAULT_SCHEDULER, REQUIRED } from '../model/pods.js';
+import { asSimulated, DEFAULT_SCHEDULER, mapContainers, REQUIRED } from '../model/pods.js';
 import { formatQuantity } from '../model/quantity.js';
 import { podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -39,7 +39,7 @@ function withContainerDefaults(spec: PodSpec, ranges: readonly LimitRangeItem[])
     if (spec.hostNetwork) ports = ports?.map((port) => ({ ...port, hostPort: port.hostPort || port.containerPort }));
     return { ...container, resources: { requests, limits }, ports };
   };
-  return { ...spec, containers: spec.containers.map(fill), initContainers: spec.initContainers?.map(fill) };
+  return mapContainers(spec, fill);
 }
 
 /** A pod-level limit makes a pod-level request of what the containers ask for, or else of the limit itself. */

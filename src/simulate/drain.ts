@@ -27,9 +27,7 @@ export function roleInDrain(pod: Pod, snapshot: Snapshot): 'mirror' | 'daemon' |
   if (pod.metadata.annotations?.[ANNOTATION.mirrorPod] !== undefined || controller?.kind === 'Node') return 'mirror';
   if (!controller) return 'unmanaged';
   if (controller.kind !== 'DaemonSet' || !isBuiltInOwner(controller)) return 'managed';
-  const where = [controller.name, namespaceOf(pod)] as const;
-  const isGone = !snapshot.get('DaemonSet', ...where) && snapshot.knows('DaemonSet', where[1], where[0]);
-  return isGone ? 'unmanaged' : 'daemon';
+  return snapshot.lacks('DaemonSet', controller.name, namespaceOf(pod)) ? 'unmanaged' : 'daemon';
 }
 
 const isEvicted = (pod: Pod, snapshot: Snapshot): boolean =>

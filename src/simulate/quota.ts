@@ -1,7 +1,7 @@
 import { own } from '../model/collections.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { ClaimTemplate, Container, Pod, PodSpec, Requirement, ResourceQuota } from '../model/kube/index.js';
-import { containersOf } from '../model/pods.js';
+import { containersOf, mapContainers } from '../model/pods.js';
 import { amountOf, describeAmount, formatQuantity, milli } from '../model/quantity.js';
 import type { CountedObject } from '../model/release.js';
 import { podRequests, type Amounts } from '../model/requests.js';
@@ -16,8 +16,7 @@ export function podLimits(spec: PodSpec, behaviour: Behaviour): Amounts {
     ...holder,
     resources: { requests: holder.resources?.limits },
   });
-  const [containers, initContainers] = [spec.containers.map(asRequests), spec.initContainers?.map(asRequests)];
-  return podRequests({ ...asRequests(spec), containers, initContainers }, behaviour);
+  return podRequests(mapContainers(asRequests(spec), asRequests), behaviour);
 }
 
 /** The resource behind a quota's entry: `cpu` for `limits.cpu`. */

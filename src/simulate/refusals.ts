@@ -91,15 +91,12 @@ export const admissionNeeds = (pod: Pod): Need[] => [
 export const startNeeds = (pod: Pod): Need[] =>
   (pod.spec.configMaps ?? []).map((name) => ({ kind: 'ConfigMap', namespace: namespaceOf(pod), name }));
 
-const isAbsent = ({ kind, namespace, name = '' }: Need, snapshot: Snapshot): boolean =>
-  !snapshot.get(kind, name, namespace) && snapshot.knows(kind, namespace, name);
-
 export const missingReferences = (pod: Pod, snapshot: Snapshot): Reference[] =>
-  [...referencesOf(pod)].filter((need) => isAbsent(need, snapshot));
+  [...referencesOf(pod)].filter(({ kind, name, namespace }) => snapshot.lacks(kind, name, namespace));
 
 /** Why the kubelet would not start the pod on any node. */
 export function startObstacle(pod: Pod, snapshot: Snapshot): string | undefined {
-  const absent = startNeeds(pod).flatMap((need) => (isAbsent(need, snapshot) ? (need.name ?? []) : []));
+  const absent = (pod.spec.configMaps ?? []).filter((name) => snapshot.lacks('ConfigMap', name, namespaceOf(pod)));
   return absent.length > 0 ? `namespace ${namespaceOf(pod)} has no ConfigMap ${listOf(absent, 3, 'or')}` : undefined;
 }
 

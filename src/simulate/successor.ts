@@ -5,7 +5,8 @@ import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
 import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint, isSame } from '../model/patch.js';
-import { containersOf, controllerOf, DEFAULT_SCHEDULER, gatesOf, isSimulated, isSlim } from '../model/pods.js';
+import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim, mapContainers } from '../model/pods.js';
+import { milli } from '../model/quantity.js';
 import { amountsIn } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { ANNOTATION } from '../model/well-known.js';
@@ -89,13 +90,12 @@ function withWebhookChanges(specs: FieldValues<PodSpec>): PodSpec | undefined {
 
 /** Of a running pod little is kept. The rest is taken to be as its template has it. */
 function filledIn(slim: PodSpec, expected: PodSpec): PodSpec {
-  const fill = (container: Container, known: readonly Container[] = []): Container => {
-    const twin = findNamed(known, container.name);
+  const fill = (container: Container): Container => {
+    const twin = findNamed(containersOf(expected), container.name);
     return { ...container, ...twin, resources: { ...twin?.resources, requests: container.resources?.requests } };
   };
   const { overhead, nodeSelector, priority, schedulerName = expected.schedulerName } = slim;
-  const containers = slim.containers.map((one) => fill(one, expected.containers));
-  const initContainers = slim.initContainers?.map((one) => fill(one, expected.initContainers));
+  const { containers, initContainers } = mapContainers(slim, fill);
   return { ...expected, overhead, nodeSelector, priority, schedulerName, containers, initContainers };
 }
 
@@ -107,11 +107,22 @@ function defaultsSince({ metadata: { creationTimestamp = '~', namespace = '' } }
   return all.filter((it) => timesOf(it).some((time = '') => time > creationTimestamp));
 }
 
+const wasDefaulted = ({ metadata }: Pod): boolean => metadata.annotations?.[ANNOTATION.limitRanger] !== undefined;
+
 /** What its namespace added shows in the pod itself. */
 function asAdmitted(pod: Pod, snapshot: Snapshot): Snapshot {
-  const [later, home] = [defaultsSince(pod, snapshot), snapshot.get('Namespace', namespaceOf(pod))];
+  const later = defaultsSince(pod, snapshot).filter(({ kind }) => kind !== 'LimitRange' || !wasDefaulted(pod));
+  const home = snapshot.get('Namespace', namespaceOf(pod));
   return snapshot.with({ remove: home?.metadata.annotations ? [...later, home] : later });
 }
+
+/** A container that asks for less than today's defaults had earlier ones. One that asks for more may be a webhook's work. */
+const withOldDefaults = (expected: PodSpec, live: PodSpec): PodSpec =>
+  mapContainers(expected, (container) => {
+    const is = findNamed(containersOf(live), container.name) ?? container;
+    const requests = Object.entries(is.resources?.requests ?? {});
+    return requests.some(([name, was]) => milli(was) > milli(container.resources?.requests?.[name])) ? container : is;
+  });
 
 /** What a pod was resized to in place does not tell whether the next one starts at that size, or at the template's. */
 const mayBeResized = ({ metadata, spec }: Pod, expected: PodSpec): boolean =>
@@ -135,9 +146,8 @@ export function successorOf(
   const whole = isSlim(live) ? filledIn(live.spec, expected.spec) : live.spec;
   // An outdated member's template is gone, so only containers that no template names can be put down to a webhook.
   const containers = whole.containers.filter(({ name }) => next.spec.containers.some((each) => each.name === name));
-  // The same goes for the defaults of a LimitRange that has changed since.
-  const hadOtherDefaults = live.metadata.annotations?.[ANNOTATION.limitRanger] && defaultsSince(live, before)[0];
-  const known = hadOtherDefaults ? { ...expected.spec, containers } : expected.spec;
+  const known =
+    wasDefaulted(live) && defaultsSince(live, before)[0] ? withOldDefaults(expected.spec, whole) : expected.spec;
   const explained = unmergeLabelKeys(isOutdated(live, maker) ? { ...whole, containers } : known);
   const spec = withWebhookChanges({
     live: unmergeLabelKeys(whole),
@@ -189,15 +199,8 @@ function essenceOf({ metadata, spec }: PodTemplate): string {
   const { priorityClassName, runtimeClassName, schedulerName = DEFAULT_SCHEDULER, resourceClaims = [] } = spec;
   return fingerprint([
     [labels.sort(), containers, amountsIn(spec.resources?.requests)],
-    [nodeName, nodeSelector, affinity, tolerations, topologySpreadConstraints],
-    [
-      priorityClassName,
-      runtimeClassName,
-      schedulerName,
-      resourceClaims,
-      spec.serviceAccountName ?? '',
-      gatesOf({ spec }),
-    ],
+    [nodeName, nodeSelector, affinity, tolerations, topologySpreadConstraints, spec.schedulingGates ?? []],
+    [priorityClassName, runtimeClassName, schedulerName, resourceClaims, spec.serviceAccountName ?? ''],
     (spec.volumes ?? []).map(({ name, persistentVolumeClaim }) => [name, persistentVolumeClaim?.claimName]),
   ]);
 }

@@ -1,8 +1,8 @@
 // Deploying manifests together: things that do not exist yet, and new versions of things that do.
-import { groupBy, sortBy } from '../model/collections.js';
+import { groupBy, sortBy, unique } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { isWorkloadKind, namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
-import type { Pod, Workload } from '../model/kube/index.js';
+import { isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
+import type { PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
 import { liveVersionOf, workloadId, workloadPods } from '../model/owners.js';
 import { isPlaced, isSimulated, isTerminating } from '../model/pods.js';
 import type { Placement } from '../model/report.js';
@@ -68,19 +68,18 @@ function deployedIn(proof: Proof, manifests: readonly Deployable[], start: Snaps
   });
 }
 
-/** Claims that came with the manifests count against quotas, and bind now. The cluster's own stay as they are. */
+/** Claims that came with the manifests count against quotas, and bind now. One that has a uid has been made already. */
 export function withClaimsMade(manifests: readonly Deployable[], start: Snapshot) {
   let snapshot = start;
-  const refusalByClaim = new Map<string, string | undefined>();
-  const refusals = manifests.map((manifest) => {
-    const claims = claimsOf(modelOf(manifest, start), start).filter(isSimulated);
-    for (const claim of claims.filter((each) => !refusalByClaim.has(qualifiedName(each)))) {
-      const refusal = claimRefusal(claim, snapshot);
-      refusalByClaim.set(qualifiedName(claim), refusal);
-      if (!refusal) snapshot = bindAtOnce(claim, charged(claimCharge(claim, namespaceOf(claim), snapshot), snapshot));
-    }
-    return claims.map((claim) => refusalByClaim.get(qualifiedName(claim))).find(Boolean);
-  });
+  const make = (claim: PersistentVolumeClaim): string | undefined => {
+    const refusal = claimRefusal(claim, snapshot);
+    const made = { ...claim, metadata: { ...claim.metadata, uid: `uid-of-${claim.metadata.name}` } };
+    const charge = claimCharge(claim, namespaceOf(claim), snapshot);
+    if (!refusal) snapshot = bindAtOnce(made, charged(charge, snapshot.with({ put: [made] })));
+    return refusal;
+  };
+  const unmade = (pod: Pod) => unique(claimsOf(pod, snapshot)).filter((it) => isSimulated(it) && !it.metadata.uid);
+  const refusals = manifests.map((manifest) => unmade(modelOf(manifest, start)).map(make).find(Boolean));
   return { snapshot, refusals };
 }
 

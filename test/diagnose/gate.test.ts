@@ -123,11 +123,18 @@ const annotated = (made, annotations) => ({
 });
 const cpu = (amount, more = {}) => ({ requests: { cpu: amount }, ...more });
 
+const LOCAL_STORAGE = [
+  storageClass('fast', { provisioner: 'rancher.io/local-path' }),
+  ...['PersistentVolume', 'PersistentVolumeClaim'].map((kind) => none(kind)),
+  ...['CSINode', 'CSIDriver', 'VolumeAttachment'].map((kind) => none(kind, 'storage.k8s.io/v1')),
+];
+
 describe('the order of a release', () => {
   const inWave = (wave, made) => annotated(made, { 'argocd.argoproj.io/sync-wave': String(wave) });
   const account = object('ServiceAccount', 'robot');
   const asRobot = { serviceAccountName: 'robot' };
   const deleted = (policy) => annotated(hook('pre-install', account), { 'helm.sh/hook-delete-policy': policy });
+  const [storage, api] = [quota({ 'requests.storage': '15Gi' }), (spec) => workload('Deployment', 'api', spec)];
   const [job, large] = [workload('Job', 'migrate', cpu('2')), web(cpu('3'), { replicas: 2 })];
 
   test.each([
@@ -135,9 +142,24 @@ describe('the order of a release', () => {
     ['and has what an earlier one brought', [inWave(1, web(asRobot)), account], PASSES],
     ["a wave's Job has ended before the next", [inWave(-1, job), large], PASSES],
     ['but meets the workloads of earlier waves', [inWave(1, job), large], fails('2 cpu')],
+    [
+      'a claim of two waves is charged once',
+      [storage, claim('x'), web(mounting('x')), inWave(1, api(mounting('x')))],
+      PASSES,
+    ],
+    [
+      "the claim of a wave's Job stays",
+      [storage, claim('x'), claim('y'), workload('Job', 'fill', mounting('x')), inWave(1, api(mounting('y')))],
+      fails('10Gi is used'),
+    ],
     ['a hook that Helm deletes is gone', [deleted('hook-succeeded'), web(asRobot)], fails('ServiceAccount robot')],
+    [
+      'Argo CD keeps it for its own phase',
+      [annotated(deleted('hook-succeeded'), { 'argocd.argoproj.io/hook': 'Sync' }), web(asRobot)],
+      PASSES,
+    ],
     ['and any other stays', [deleted('before-hook-creation'), web(asRobot)], PASSES],
-  ])('%s', async (_, manifests, outcome) => expect(await apply([], manifests)).toMatchObject(outcome));
+  ])('%s', async (_, manifests, outcome) => expect(await apply(LOCAL_STORAGE, manifests)).toMatchObject(outcome));
 });
 
 describe('a release over a stuck one', () => {
@@ -167,6 +189,11 @@ describe('a release over a stuck one', () => {
     expect(await apply(live.with(1, first), [set('2')])).toMatchObject(outcome);
   });
 
+  test('lets that pod start if it brings what the pod lacks', async () => {
+    const set = (image) => workload('StatefulSet', 'db', { ...app({ image }), ...mounting('data') });
+    expect(await apply([...LOCAL_STORAGE, ...deployed(set('db:1'))], [set('db:2'), claim()])).toMatchObject(PASSES);
+  });
+
   test('does not start a Job that has failed', async () => {
     const job = (status?) => workload('Job', 'migrate', {}, { status });
     expect(await apply([job({ conditions: [{ type: 'Failed', status: 'True' }] })], [job()])).toMatchObject(
@@ -192,6 +219,31 @@ describe("a release's LimitRange", () => {
     expect(await apply(cluster, [...manifests, after])).toMatchObject(outcome);
   });
 
+  const exactly = (amount) => cpu(amount, { limits: { cpu: amount } });
+  const changed = (fields) =>
+    defaulted.map((it) => (it.kind === 'Pod' ? { ...it, spec: { ...it.spec, ...fields } } : it));
+  const tight = [quota({ 'requests.cpu': '5' }, { 'requests.cpu': '3' }), range('1')];
+
+  test('leaves what a webhook has made larger', async () => {
+    const resized = changed(app({ resources: exactly('3') }));
+    expect(await apply([...tight, ...resized], [range('1'), after])).toMatchObject(fails('rollout would stall'));
+  });
+
+  test('leaves an injected sidecar, where an init container gets the new default', async () => {
+    const init = (resources?) => [{ name: 'setup', image: 'setup:1', resources }];
+    const [live, next] = ['app:1', 'app:2'].map((image) => web({ ...app({ image }), initContainers: init() }));
+    const given = exactly('1');
+    const containers = [
+      ...app({ resources: given }).containers,
+      { name: 'proxy', image: 'p:1', resources: exactly('2') },
+    ];
+    const [set] = revision(live, 1, []);
+    const meshed = changed({ containers, initContainers: init(given) }).at(-1);
+    expect(await apply([...tight, live, set, meshed], [range('1100m'), next])).toMatchObject(
+      fails('rollout would stall'),
+    );
+  });
+
   test("that was edited since counts for a drain's new pods too", async () => {
     const edit = { manager: 'kubectl', time: minutesAgo(1), fieldsV1: { 'f:spec': { 'f:limits': {} } } };
     const raised = { ...range('5'), metadata: { ...range('5').metadata, managedFields: [edit] } };
@@ -207,6 +259,19 @@ describe("an autoscaler's minimum counts", () => {
 
   test.each([
     ['from the cluster', [scaler(3)], [large], fails('3 cpu')],
+    ['from a later wave', [], [large, annotated(scaler(3), { 'argocd.argoproj.io/sync-wave': '1' })], fails('3 cpu')],
+    [
+      'of the release, before one of another name',
+      [{ ...scaler(1), metadata: { name: 'old', namespace: 'shop' } }],
+      [large, scaler(3)],
+      fails('3 cpu'),
+    ],
+    [
+      'and its target does not make the release an upgrade',
+      deployed(large, ['a']),
+      [other, scaler(2), hook('pre-install', workload('Job', 'setup', cpu('9')))],
+      fails('9 cpu'),
+    ],
     ['unless the release lowers it', [scaler(3)], [large, scaler(2)], PASSES],
     ['for a workload that is only in the cluster', deployed(large, ['a']), [other, scaler(3)], fails('3 cpu')],
   ])('%s', async (_, cluster, manifests, outcome) => expect(await apply(cluster, manifests)).toMatchObject(outcome));

@@ -44,7 +44,7 @@ function hookOf(object: RawObject): Hook | undefined {
   if (helm.length + argo.length === 0 && !isForced) return undefined;
   return {
     events: argo.length > 0 ? argo.flatMap((phase) => own<string[]>(SYNC_PHASES, phase) ?? phase) : helm,
-    isTemporary: helm.length > 0 && wordsIn('helm.sh/hook-delete-policy').includes('hook-succeeded'),
+    isTemporary: helm.length > 0 && !argo[0] && wordsIn('helm.sh/hook-delete-policy').includes('hook-succeeded'),
   };
 }
 

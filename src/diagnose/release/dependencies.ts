@@ -4,7 +4,7 @@ import { MOMENT } from '../../model/history.js';
 import { isWorkloadKind, namespaceOf } from '../../model/kinds.js';
 import type { KubeObject, Pod, ResourceQuota } from '../../model/kube/index.js';
 import { controllerKey, liveVersionOf } from '../../model/owners.js';
-import { isSame, merged } from '../../model/patch.js';
+import { merged } from '../../model/patch.js';
 import { isFinished, isSlim } from '../../model/pods.js';
 import type { Release } from '../../model/release.js';
 import { all, Snapshot, type Need } from '../../model/snapshot.js';
@@ -53,7 +53,6 @@ function asApplied(object: KubeObject, snapshot: Snapshot): KubeObject | [] {
   const live = liveVersionOf(object, snapshot);
   if (live?.kind === 'PersistentVolumeClaim' || live?.kind === 'PersistentVolume') return [];
   if (object.kind === 'ResourceQuota') return withUsage(object, snapshot);
-  if (object.kind === 'LimitRange' && isSame(object.spec, liveVersionOf(object, snapshot)?.spec)) return [];
   // By their age, a LimitRange had a part in the live pods or not, and one default class wins over another.
   const kept = object.kind === 'LimitRange' ? undefined : live?.metadata;
   const { creationTimestamp = new Date(snapshot.now + MOMENT).toISOString() } = kept ?? {};

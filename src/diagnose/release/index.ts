@@ -102,16 +102,13 @@ function trialsOf({ when, subjects, deployed, start }: StageOutcome, release: Re
   });
 }
 
-const isNewNamespace = (name: string | undefined, snapshot: Snapshot): boolean =>
-  name !== undefined && snapshot.knows('Namespace', undefined, name) && !snapshot.get('Namespace', name);
-
 function* caveatsOf({ objects, untried, notes, bundledSchema }: Release, snapshot: Snapshot): Generator<string> {
   yield* notes;
   const kinds = unique(untried.filter((object) => !mayMakePods(object)).map(({ kind }) => kind));
   if (kinds.length > 0) yield `Any pods that an operator makes for ${listOf(kinds, 3, 'or')} objects are not counted.`;
   const made = namesOf(objects.filter(({ kind }) => kind === 'Namespace'));
   for (const name of unique(objects.filter(isDeployable).map(namespaceOf)))
-    if (isNewNamespace(name, snapshot) && !made.includes(name))
+    if (snapshot.lacks('Namespace', name) && !made.includes(name))
       yield `Namespace ${name} does not exist, and must be created first.`;
   const minor = /\d+\.\d+/.exec(snapshot.facts.serverVersion ?? '')?.[0];
   if (bundledSchema && minor && minor !== bundledSchema)
@@ -141,9 +138,9 @@ function needsOfStage({ subjects, dependencies }: Stage, snapshot: Snapshot): Ne
 
 /** The reads for want of which a new pod may be refused, or not start, unseen. */
 function gapsIn({ deployed, start }: StageOutcome): Read[] {
-  const isSpared = ({ kind, namespace, outcome }: Read): boolean =>
+  const isSpared = ({ kind, namespace = 'default', outcome }: Read): boolean =>
     (outcome === 'notInDump' && isMadeUp(start) && (kind === 'Namespace' || kind === 'LimitRange')) ||
-    ((kind === 'LimitRange' || kind === 'ResourceQuota') && isNewNamespace(namespace, start));
+    ((kind === 'LimitRange' || kind === 'ResourceQuota') && start.lacks('Namespace', namespace));
   return deployed
     .filter(({ kept, placement }) => kept.length < placement.wanted)
     .flatMap(({ manifest }) => [...admissionNeeds(sketchOf(manifest)), ...startNeeds(sketchOf(manifest))])
@@ -159,7 +156,7 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
   if (!release.objects.some(isDeployable) && !untried[0])
     throw new Failure('The input to -f holds no pod or workload.', remedy);
   const ownNeeds = (snapshot: Snapshot): Need[] => [
-    ...stagesOf(release.objects, release, snapshot).stages.flatMap((stage) => needsOfStage(stage, snapshot)),
+    ...stagesOf(release.objects, written, snapshot).stages.flatMap((stage) => needsOfStage(stage, snapshot)),
     ...release.objects.flatMap((object) => dependencyNeeds(object, snapshot)),
     ...countNeeds(release, snapshot),
   ];
@@ -167,7 +164,7 @@ export async function surveyRelease(written: Release, scope: Scope, source: Sour
 
   const rulings = judgeUpdates(release, basis);
   const objects = release.objects.filter((_, at) => !rulings[at]);
-  const { stages, supporting, idle, occasion } = stagesOf(objects, release, basis);
+  const { stages, supporting, idle, occasion } = stagesOf(objects, written, basis);
   const whole = withDependencies(supporting, basis);
   await prepare(objects.filter(isDeployable).map(sketchOf), scope, whole);
   const replayOn = (snapshot: Snapshot) =>

@@ -5,15 +5,15 @@ import type { Job, KubeObject, Pod, ReplicaSet, Workload } from '../../model/kub
 import { liveVersionOf, templateOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';
 import type { Release } from '../../model/release.js';
-import type { Snapshot } from '../../model/snapshot.js';
+import { Snapshot } from '../../model/snapshot.js';
 import { autoscalerOf } from '../../model/workload-status.js';
 import { controlledBy } from '../../simulate/controller-pods.js';
-import { deployAll, isDeployable, type Deployable, type Deployed } from '../../simulate/what-if.js';
+import { deployAll, isDeployable, withClaimsMade, type Deployable, type Deployed } from '../../simulate/what-if.js';
 import { withDependencies } from './dependencies.js';
 
 /** Workloads that start together. */
 export interface Stage {
-  when: 'before' | 'with' | 'after';
+  when: 'before' | 'with' | 'between' | 'after';
   subjects: readonly Deployable[];
   /** The other objects of the release that are there by then. */
   dependencies: readonly KubeObject[];
@@ -46,7 +46,7 @@ export function stagesOf(objects: readonly KubeObject[], release: Release, snaps
     // Argo CD starts the next wave once this one's Jobs have finished.
     const ending = subjects.filter((object) => object.kind === 'Job' && wave !== waves.at(-1));
     const lasting: Stage = { when: 'with', subjects: subjects.filter((it) => !ending.includes(it)), dependencies };
-    return [lasting, { when: 'after', subjects: ending, dependencies }];
+    return [lasting, { when: 'between', subjects: ending, dependencies }];
   });
   const stages: Stage[] = [
     ...early.filter(finishes).map((hook) => alone('before', hook, [], early)),
@@ -74,10 +74,11 @@ function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObj
 }
 
 /** With as many replicas as its autoscaler, the release's or the cluster's, would give it at least. */
-function autoscaled(subject: Deployable, { writtenAs }: Release, snapshot: Snapshot): Deployable {
+function autoscaled(subject: Deployable, { writtenAs, objects }: Release, snapshot: Snapshot): Deployable {
   const { kind } = subject;
   if (kind === 'Pod' || kind === 'Job' || kind === 'CronJob' || kind === 'DaemonSet') return subject;
-  const least = autoscalerOf(subject, snapshot, writtenAs.get(subject))?.spec?.minReplicas ?? 1;
+  const scalerIn = (cluster: Snapshot) => autoscalerOf(subject, cluster, writtenAs.get(subject));
+  const least = (scalerIn(Snapshot.of(objects, snapshot.facts)) ?? scalerIn(snapshot))?.spec?.minReplicas ?? 1;
   const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.
   return replicas === 0 || replicas >= least ? subject : { ...subject, spec: { ...subject.spec, replicas: least } };
@@ -94,6 +95,7 @@ export function replayStages(stages: readonly Stage[], release: Release, snapsho
     const subjects = stage.subjects.map((subject) => autoscaled(subject, release, start));
     const deployed = deployAll(subjects, start);
     if (stage.when === 'with') [cluster, applied] = [deployed[0]?.run.snapshot ?? start, stage.dependencies];
+    if (stage.when === 'between') [cluster, applied] = [withClaimsMade(subjects, start).snapshot, stage.dependencies];
     return { ...stage, start, deployed };
   });
 }

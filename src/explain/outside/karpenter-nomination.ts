@@ -50,7 +50,7 @@ function attemptsFor(pod: Pod, snapshot: Snapshot) {
   return [...groupBy(mentions, ({ nodeClaim = '' }) => nodeClaim)].map(([name, its]) => {
     const claim = snapshot.get('NodeClaim', name);
     const since = Math.min((claim && createdAt(claim)) ?? Infinity, ...its.map(({ event }) => firstSeen(event)));
-    const isGone = !claim && snapshot.knows('NodeClaim', undefined, name);
+    const isGone = snapshot.lacks('NodeClaim', name);
     return { name, claim, since, isGone, failure: failures.find(({ nodeClaim }) => nodeClaim === name) };
   });
 }

@@ -7,7 +7,7 @@ import type { Pod } from '../../model/kube/index.js';
 import { claimNamesOf, isPending, isTerminating } from '../../model/pods.js';
 import { listOf } from '../../model/prose.js';
 import { podsIn, type Need } from '../../model/snapshot.js';
-import { attachmentsOf } from '../../model/storage.js';
+import { attachmentsOf, usersOfClaim } from '../../model/storage.js';
 import { stalledRollout } from '../../simulate/revisions.js';
 import { culpritOf, defineCauses, type Detector, type Finding, type FindingDetails } from '../finding.js';
 import { chainsOf, otherUsersOf, type Chain } from '../storage/chain.js';
@@ -104,9 +104,7 @@ export const multiAttach: Detector<Start> = {
     const [namespace, claims] = [namespaceOf(pod), claimNamesOf(pod)];
     if (claims.length === 0) return [];
     const volumes = present(chainsOf({ pod, snapshot }).map(({ claim }) => claim?.spec.volumeName));
-    const sharers = snapshot
-      .list('Pod', namespace)
-      .filter((it) => claimNamesOf(it).some((one) => claims.includes(one)));
+    const sharers = claims.flatMap((name) => usersOfClaim(name, namespace, snapshot));
     const nodes = present([...sharers, ...attachmentsOf(volumes, snapshot)].map(({ spec }) => spec.nodeName));
     return [...nodes.map((name): Need => ({ kind: 'Node', name })), podsIn(namespace)];
   },

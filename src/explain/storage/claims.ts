@@ -138,7 +138,7 @@ export function unbound(chain: Chain, podCase: Case): Finding | undefined {
 
 function lost({ name, claim, volume }: Chain, { snapshot }: Case): Finding {
   const { volumeName = '' } = claim.spec;
-  const isGone = !volume && snapshot.knows('PersistentVolume', undefined, volumeName);
+  const isGone = snapshot.lacks('PersistentVolume', volumeName);
   const taken = volume?.spec.claimRef
     ? `now belongs to claim ${claimRefOf(volume)}`
     : 'is gone or bound to another claim';
@@ -189,11 +189,11 @@ function notOwned({ name, claim, source }: Chain, { pod }: Case): Finding | unde
 }
 
 function broken(chain: Chain, podCase: Case): Finding | undefined {
-  const { claim, volume } = chain;
+  const { claim } = chain;
   if (claim.status?.phase === 'Lost') return lost(chain, podCase);
   if (isTerminating(claim)) return beingDeleted(chain, podCase);
   if (!isBound(claim)) return notOwned(chain, podCase) ?? unbound(chain, podCase);
-  const lacksVolume = !volume && podCase.snapshot.knows('PersistentVolume', undefined, claim.spec.volumeName);
+  const lacksVolume = podCase.snapshot.lacks('PersistentVolume', claim.spec.volumeName ?? '');
   return notOwned(chain, podCase) ?? (lacksVolume ? lost(chain, podCase) : undefined);
 }
 

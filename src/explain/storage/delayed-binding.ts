@@ -61,7 +61,7 @@ const expectedFailure = (chain: Chain, { snapshot, open, meant }: StorageContext
 function afterSelection(chain: Chain, selected: string, context: StorageContext): Sparse<Finding> {
   const { snapshot, verdicts } = context;
   const verdict = verdicts.find(({ node }) => node.name === selected);
-  const isGone = !snapshot.node(selected) && snapshot.knows('Node', undefined, selected);
+  const isGone = snapshot.lacks('Node', selected);
   const edits: Edit[] = [{ type: 'annotate', object: chain.claim, key: ANNOTATION.selectedNode }];
   const stale = PROVISIONING_CAUSES.StaleSelectedNode({
     rules: ['VolumeBinding'],

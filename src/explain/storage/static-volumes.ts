@@ -170,7 +170,7 @@ export function namedVolume(chain: Chain, snapshot: Snapshot): Finding | undefin
   const { volumeName = '' } = claim.spec;
   const rename = remakeClaim(claim, 'with another volumeName, or none');
   const headline = `its claim ${name} cannot be bound to volume ${volumeName}`;
-  if (!volume && snapshot.knows('PersistentVolume', undefined, volumeName)) {
+  if (snapshot.lacks('PersistentVolume', volumeName)) {
     const [near] = nearNames(volumeName, namesOf(snapshot.list('PersistentVolume')));
     return VOLUME_CAUSES.VolumeMissing({
       headline,

@@ -4,6 +4,7 @@ import { findNamed, own, present, unique, type Path, type Sparse } from '../../m
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
 import { renameAt, setAt } from '../../model/patch.js';
+import { mapContainers } from '../../model/pods.js';
 import { isTypoOf, listOf } from '../../model/prose.js';
 import { amountOf, describeAmount, formatQuantity, largestOf } from '../../model/quantity.js';
 import { allocatableOf, podRequests } from '../../model/requests.js';
@@ -102,11 +103,7 @@ function totalUnder(cap: bigint, resource: string, slots: readonly Slot[], { pod
     slots.some(({ admitted, request }) => admitted === holder.resources && request > cap)
       ? { ...holder, resources: { requests: { [resource]: formatQuantity(resource, cap) } } }
       : holder;
-  const whole = capped({
-    ...spec,
-    containers: spec.containers.map(capped),
-    initContainers: spec.initContainers?.map(capped),
-  });
+  const whole = capped(mapContainers(spec, capped));
   const requestOf = (each: PodSpec): bigint => podRequests(each, snapshot.behaviour).get(resource) ?? 0n;
   const [ofContainers, ofPod] = [requestOf({ ...whole, resources: undefined }), requestOf(whole)];
   // A pod-level request may not fall below its containers' sum, which must then be capped further.
