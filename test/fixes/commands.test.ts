@@ -15,7 +15,7 @@ const commandsFor = (objects, options?) => provenFor(objects, options)[0].comman
 const verbsOf = (commands) =>
   commands.map((command) => command.replace(/( --type=json)? -p '.*?'/, '').replaceAll('kubectl -n shop ', ''));
 
-const DELETE_PENDING = 'delete pod --field-selector=metadata.name=web-0,status.phase=Pending';
+const DELETE_PENDING = 'delete pod --field-selector=metadata.name=web-0,status.phase=Pending --wait=false';
 
 describe('an edit to the spec', () => {
   test.each([

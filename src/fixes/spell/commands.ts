@@ -55,6 +55,8 @@ const fromInput = ({ metadata }: NamedObject, ...verb: string[]): KubectlCall =>
   args: [...verb, '-f', '-'],
 });
 
+/** kubectl can mistake a controller's copy of the same name for the object that it deleted, and wait for ever. */
+const NO_WAIT = '--wait=false';
 const STILL_PENDING = ['--for=jsonpath={.status.phase}=Pending', '--timeout=0'];
 
 /** Fails if one of the pods has started, or is gone. */
@@ -63,8 +65,7 @@ const stillPending = (pods: readonly Pod[] = []): KubectlCall[] =>
 
 /** The copy stays in a shell variable, and nothing is deleted until the server has accepted it under another name. */
 function remake({ object, patch, whilePending, optional, byController }: EditOf<'remake'>, spelling: Spelling) {
-  // kubectl can mistake the controller's copy for the object that it deleted, and wait for ever.
-  if (byController) return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object, '--wait=false')];
+  if (byController) return [callOn('wait', object, ...STILL_PENDING), callOn('delete', object, NO_WAIT)];
   const unstarted: Patch = isWorkloadKind(object.kind) ? [] : [{ op: 'test', path: '/status/phase', value: 'Pending' }];
   const copy = [callOn('get', object, ...AS_JSON), patchLocally([...unstarted, ...guarded(object, patch)])];
   const renamed = patchLocally([{ op: 'move', from: '/metadata/name', path: '/metadata/generateName' }]);
@@ -91,10 +92,13 @@ function patchSuspended({ object, patch, whilePending }: EditOf<'patchSuspended'
 }
 
 function deletion({ pods, mode }: EditOf<'delete'>): KubectlCall[] {
-  if (mode !== 'pending') return [onPods('delete', pods, ...(mode ? ['--grace-period=0', '--force'] : []))];
+  if (mode !== 'pending') return [onPods('delete', pods, ...(mode ? ['--grace-period=0', '--force', NO_WAIT] : []))];
   // A StatefulSet's next pod has the same name, and may be running by the time this is pasted.
   const selecting = (name: string): string => `--field-selector=metadata.name=${name},status.phase=Pending`;
-  return pods.map(({ metadata: { name, namespace } }) => ({ namespace, args: ['delete', 'pod', selecting(name)] }));
+  return pods.map(({ metadata: { name, namespace } }) => ({
+    namespace,
+    args: ['delete', 'pod', selecting(name), NO_WAIT],
+  }));
 }
 
 function patching({ object, patch, subresource }: EditOf<'patch'>): KubectlCall {

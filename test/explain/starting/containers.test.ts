@@ -158,7 +158,7 @@ describe('the sandbox', () => {
     expect(text).toMatch(/0\.512 bytes[^]*FailedCreatePodSandBox on a/);
     expect(commands).toEqual([
       'patch statefulset web -p {"spec":{"template":{"spec":{"containers":[{"name":"app","resources":{"requests":{"memory":"256Mi"},"limits":{"memory":"512Mi"}}}]}}}}',
-      'delete pod --field-selector=metadata.name=app,status.phase=Pending',
+      'delete pod --field-selector=metadata.name=app,status.phase=Pending --wait=false',
     ]);
   });
 

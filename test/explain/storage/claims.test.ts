@@ -69,7 +69,9 @@ describe('a missing claim', () => {
       version,
     });
     expect(finding.waitHelps).toBe(waitHelps);
-    expect(finding.commands).toEqual(['delete pod --field-selector=metadata.name=db-0,status.phase=Pending']);
+    expect(finding.commands).toEqual([
+      'delete pod --field-selector=metadata.name=db-0,status.phase=Pending --wait=false',
+    ]);
   });
 });
 
