@@ -16,7 +16,7 @@ import { newNodes } from './new-nodes.js';
 import { admissionRefusal } from './refusals.js';
 import { revised } from './revisions.js';
 import { ANY_NODE, type Simulation } from './simulation.js';
-import { haveSameTemplate, revisionRestoredBy } from './successor.js';
+import { haveSameTemplate, revisionAppliedAgain, revisionRestoredBy } from './successor.js';
 
 function editedNode(node: Node, edit: Extract<Edit, { nodes: unknown }>): Node {
   if (edit.type === 'label') return merged(node, { metadata: { labels: { [edit.key]: edit.value ?? null } } }) as Node;
@@ -132,7 +132,7 @@ function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation:
   const metadata = asSimulated({ ...object.metadata, generation: old?.metadata.generation });
   const isUnchanged = old && !startsOver && (isSame ?? !rolls);
   const kept = isUnchanged && ({ ...old, spec: { ...applied.spec, template: templateOf(old) } } as Workload);
-  const restored = startsOver ? undefined : revisionRestoredBy(object, simulation.start, true);
+  const restored = startsOver || kept ? undefined : revisionAppliedAgain(object, simulation.start);
   putWorkload(kept || revised({ ...applied, metadata }, restored?.hash), simulation);
   // A Deployment's old ReplicaSets would make their pods again.
   for (const child of startsOver && old ? simulation.cluster.objects.list('ReplicaSet', namespaceOf(old)) : [])

@@ -211,14 +211,23 @@ export function haveSameTemplate(a: Workload, b: Workload): boolean | undefined 
   return essenceOf(templateOf(a)) === essenceOf(templateOf(b)) && differences && differences.length === 0;
 }
 
-/** The earlier revision that a manifest, or an edit of the live template, leads back to. Its pods are then kept. */
-export function revisionRestoredBy(next: Workload, snapshot: Snapshot, isManifest = false): Revision | undefined {
-  const [present, ...earlier] = revisionsOf(next, snapshot);
+/** The earlier revision that a manifest leads back to. Its pods are then kept. */
+export function revisionAppliedAgain(manifest: Workload, snapshot: Snapshot): Revision | undefined {
+  const [present, ...earlier] = revisionsOf(manifest, snapshot);
   return earlier.find(({ template, record }) => {
-    const unread = present && unreadDifferences(record, present.record);
     // Applying a manifest leaves the mark of a `rollout restart` in place.
-    const isAsWritten = unreadDifferences(next, record, ANNOTATION.templateDigest)?.length === 0;
-    const isRestored = isManifest ? isAsWritten && !unread?.join().includes('/restartedAt') : unread?.length === 0;
-    return isRestored && essenceOf(template) === essenceOf(templateOf(next));
+    const wasRestarted = present && unreadDifferences(record, present.record)?.join().includes('/restartedAt');
+    const isAsWritten = unreadDifferences(manifest, record, ANNOTATION.templateDigest)?.length === 0;
+    return isAsWritten && !wasRestarted && essenceOf(template) === essenceOf(templateOf(manifest));
   });
+}
+
+/** The same for an edit of the live template, which leaves the fields that were not read as they are. */
+export function revisionRestoredBy(edited: Workload, snapshot: Snapshot): Revision | undefined {
+  const [present, ...earlier] = revisionsOf(edited, snapshot);
+  const asStored = (container: Container) => ({ ...container, resources: sizeOf(container) });
+  const stored = ({ metadata, spec }: PodTemplate): string =>
+    fingerprint([metadata?.labels, { ...spec, containers: spec.containers.map(asStored) }]);
+  const isAlike = ({ record }: Revision) => present && unreadDifferences(record, present.record)?.length === 0;
+  return earlier.find((revision) => isAlike(revision) && stored(revision.template) === stored(templateOf(edited)));
 }
