@@ -10,6 +10,7 @@ import {
   controllerKey,
   describeWorkload,
   idOf,
+  isNamedAfter,
   ownersOf,
   workloadId,
   workloadOf,
@@ -116,10 +117,10 @@ const RECENT = 24 * 3_600_000;
 
 /** The pods that preempted some of the workload's, once for each victim. */
 function preemptors(pod: Pod, snapshot: Snapshot): Pod[] {
-  const { namespace, name } = workloadOf(pod, snapshot);
+  const workload = workloadOf(pod, snapshot);
   return snapshot
-    .list('Event', namespace)
-    .filter((it) => it.reason === 'Preempted' && `${it.involvedObject.name ?? ''}-`.startsWith(`${name}-`))
+    .list('Event', workload.namespace)
+    .filter((it) => it.reason === 'Preempted' && isNamedAfter(it.involvedObject.name ?? '', workload))
     .flatMap(({ related }) => snapshot.get('Pod', related?.name ?? '', related?.namespace) ?? []);
 }
 

@@ -4,7 +4,7 @@ import { sortBy, uniqueBy } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
 import { createdAt, lastSeen, MOMENT } from '../model/history.js';
 import type { KubeEvent, Labels, Pod, Requirement } from '../model/kube/index.js';
-import { ownersOf, workloadOf } from '../model/owners.js';
+import { isNamedAfter, ownersOf, workloadOf } from '../model/owners.js';
 import { requiredTerms } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { describeLabel, meetsLabels, requirementsIn } from '../model/selectors.js';
@@ -25,9 +25,9 @@ const NEAR = 7 * 60_000;
 
 /** Whether the cluster still shows that the workload ran on the node, or is tied to it. */
 function usedNode(name: string, pod: Pod, { snapshot, running, verdicts }: Incident): boolean {
-  const { namespace, name: workload } = workloadOf(pod, snapshot);
-  const isAssignment = ({ reason, message = '' }: KubeEvent): boolean =>
-    reason === 'Scheduled' && message.includes(` ${namespace}/${workload}-`) && message.endsWith(` to ${name}`);
+  const workload = workloadOf(pod, snapshot);
+  const isAssignment = ({ reason, message = '', involvedObject }: KubeEvent): boolean =>
+    reason === 'Scheduled' && isNamedAfter(involvedObject.name ?? '', workload) && message.endsWith(` to ${name}`);
   const isPinned = JSON.stringify(
     verdicts[0]?.blockers.filter((blocker) => !('holders' in blocker)),
     (_, value: unknown) => (typeof value === 'bigint' ? 0 : value),
@@ -35,7 +35,7 @@ function usedNode(name: string, pod: Pod, { snapshot, running, verdicts }: Incid
   return (
     isPinned ||
     running.some(({ spec }) => spec.nodeName === name) ||
-    snapshot.list('Event', namespace).some(isAssignment)
+    snapshot.list('Event', workload.namespace).some(isAssignment)
   );
 }
 

@@ -171,3 +171,19 @@ export const liveVersionOf = <T extends KubeObject>(object: T, snapshot: Snapsho
 /** The node of each pod that has one. */
 export const nodesUnder = (pods: readonly Pod[], snapshot: Snapshot): NodeInfo[] =>
   pods.flatMap(({ spec }) => snapshot.node(spec.nodeName ?? '') ?? []);
+
+/** What a controller adds to its own name for a pod's, where that is more than five random characters. */
+const POD_SUFFIXES: Readonly<Record<string, RegExp>> = {
+  Pod: /^$/,
+  Deployment: /^-\w+-\w{5}$/,
+  StatefulSet: /^-\d+$/,
+  Job: /^(-\d+)?-\w{5}$/,
+  CronJob: /^(-\d+){1,2}-\w{5}$/,
+};
+
+/** Of a pod that is gone, only its name tells the workload. The pods of `web-worker` are not those of `web`. */
+export function isNamedAfter(pod: string, { kind, name }: WorkloadName): boolean {
+  // A generated name is cut to 58 characters before its random ones.
+  if (pod.length === 63) return pod.startsWith(`${name}-`.slice(0, 58));
+  return pod.startsWith(name) && (POD_SUFFIXES[kind] ?? /^-\w{5}$/).test(pod.slice(name.length));
+}

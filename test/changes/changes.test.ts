@@ -195,6 +195,18 @@ test('a Job that took the room gives way before nodes are added for its backlog'
   expect(scaleUps).toMatchObject([{ position: 1 }]);
 });
 
+test.each([
+  ['web-7c78b764bc-x2k9p', 'preempted 1 pod of web'],
+  ['web-worker-7c78b764bc-x2k9p', 'took the room'],
+])('a newcomer that preempted %s %s', (victim, outcome) => {
+  const urgent = deployed(workload('Deployment', 'urgent', cpu('4')), ['a']).map(madeAgo(16));
+  const related = { kind: 'Pod', namespace: 'shop', name: urgent.at(-1).metadata.name };
+  const preemption = event(pod(victim), 'Preempted', '', { minutes: 16, related });
+  expect(messagesIn([node('a'), deployed(web(cpu('2'), 1)), urgent, preemption])).toEqual([
+    `Deployment shop/urgent arrived 16m ago, and ${outcome}.`,
+  ]);
+});
+
 describe('a rollback', () => {
   const nodes = ['a', 'b'].map((name) => node(name));
   const crashing = (each) =>
