@@ -7,6 +7,7 @@ import { controllerOf, isPending, isReady, isSlim, isTerminating } from '../mode
 import { listOf } from '../model/prose.js';
 import type { DrainLoss, WorkloadName } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
+import { hostDataOf } from '../model/storage.js';
 import { CORDON_TAINT, isTolerated } from '../model/taints.js';
 import { ANNOTATION } from '../model/well-known.js';
 import { roleInDrain } from '../simulate/drain.js';
@@ -16,10 +17,15 @@ import type { Forecast, Maintenance } from './forecast.js';
 
 const MOST_NAMED = 5;
 
-function emptyDirsOf(pod: Pod, snapshot: Snapshot): Volume[] {
+/** The cluster's list keeps few of a running pod's volumes, and its template has the rest. */
+function withAllVolumes(pod: Pod, snapshot: Snapshot): Pod {
   const [controller] = isSlim(pod) ? ownersOf(pod, snapshot).chain : [];
-  return ((controller ? templateOf(controller) : pod).spec.volumes ?? []).filter(({ emptyDir }) => emptyDir);
+  const volumes = [...(pod.spec.volumes ?? []), ...((controller && templateOf(controller).spec.volumes) ?? [])];
+  return { ...pod, spec: { ...pod.spec, volumes } };
 }
+
+const emptyDirsOf = (pod: Pod, snapshot: Snapshot): Volume[] =>
+  withAllVolumes(pod, snapshot).spec.volumes?.filter(({ emptyDir }) => emptyDir) ?? [];
 
 export function flagsFor({ nodes, evicted, snapshot }: Maintenance): string[] {
   const pods = nodes.flatMap((name) => snapshot.node(name)?.pods ?? []);
@@ -76,6 +82,8 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance, known: re
   const onDisk = (pod: Pod): Volume[] => emptyDirsOf(pod, snapshot).filter(({ emptyDir }) => !emptyDir?.medium);
   const withData = started.filter((pod) => onDisk(pod).length > 0);
   const volumes = listOf(unique(withData.flatMap(onDisk).map(({ name }) => name)));
+  const onHost = (pod: Pod): string[] => hostDataOf(withAllVolumes(pod, snapshot), snapshot);
+  const withHostData = started.filter((pod) => onHost(pod).length > 0);
   const victims = victimsAmong(progress);
   const bareVictims = victims.filter((pod) => !controllerOf(pod));
   const unmanaged = evicted.filter((pod) => roleInDrain(pod, snapshot) === 'unmanaged');
@@ -93,6 +101,11 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance, known: re
     ['NoController', asPods(bareVictims), 'May be preempted by the replacements, and so lost for good'],
     ['JobFails', ofPods(failing), 'Fails for good, having no retries left'],
     ['EmptyDir', ofPods(withData), `Data in emptyDir (${volumes}) is lost`],
+    [
+      'HostPath',
+      ofPods(withHostData),
+      `Data in hostPath (${listOf(unique(withHostData.flatMap(onHost)))}) stays behind`,
+    ],
     ['Downtime', downWith(true), 'Down until its only ready pod is replaced'],
     ['Downtime', downWith(false), 'Down for a while, as no budget keeps all pods from going at once'],
     ['Preempted', ofPods(victims.filter(controllerOf)), 'May be preempted by the replacements'],

@@ -95,8 +95,8 @@ class Planner {
     this.proof = this.proveWith([], Infinity);
   }
 
-  isClear(id: string, { outcome } = this.proof): boolean {
-    return outcome.workloads.has(id) && podsLacking(outcome.workloads.get(id)) === 0;
+  isClear(id: string, proof = this.proof): boolean {
+    return this.lacking(id, proof) === 0;
   }
 
   /** Each workload takes the first of its fixes that helps after the steps so far. */
@@ -134,7 +134,10 @@ class Planner {
       .filter((each) => each.sizing !== 'byHand')
       .slice(0, PODS_ASKED_FOR_POOLS)
       .find(({ pod }) => samplesFor(pod, this.snapshot)[0]?.[0] === samples[0])?.sizing;
-    const proposal = newNodesProposal(found, { snapshot: this.snapshot, spelling: this.spelling, sizing });
+    const helped = this.stuck
+      .filter(({ id }) => this.lacking(id, found.result) < this.lacking(id))
+      .map(({ pod }) => pod);
+    const proposal = newNodesProposal(found, { snapshot: this.snapshot, spelling: this.spelling, sizing }, helped);
     const { title, commands, nodes = [], notes } = asStep(unproven(proposal), this.snapshot, this.spelling);
     return this.take({ proposal, spell: () => ({ title, commands, nodes, notes }) }, found.result);
   }
@@ -171,6 +174,10 @@ class Planner {
 
   private isProven(proposal: Proposal, proof: Proof): boolean {
     return judgeStep(proposal, proof, [proof.lacking >= this.proof.lacking && 'it places no more pods']).isProven;
+  }
+
+  private lacking(id: string, { outcome: { workloads } } = this.proof): number {
+    return workloads.has(id) ? podsLacking(workloads.get(id)) : Infinity;
   }
 
   private clearedBy(proof: Proof): string[] {

@@ -8,6 +8,7 @@ import { groupsByPool, poolOf, type Pool } from '../knowledge/pools.js';
 import { PLACEHOLDER, PROVIDERS, type PoolResize, type Provider } from '../knowledge/providers.js';
 import { groupBy, own, present, sumOf, unique } from '../model/collections.js';
 import { COST, type Proposal, type Spelling } from '../model/edit.js';
+import type { Pod } from '../model/kube/index.js';
 import { controllerOf, DEFAULT_SCHEDULER, requiredTerms, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import { amountOf, formatQuantity } from '../model/quantity.js';
@@ -132,7 +133,8 @@ export function sizingOf(findings: readonly Pick<Finding, 'traits'>[]): Sizing {
   return findings.some(({ traits }) => traits.nodeGroup) ? 'autoscaler' : 'byHand';
 }
 
-export function newNodesProposal(newNodes: NewNodes, asked: Growing): Proposal {
+/** `pods` are some that the nodes are for. */
+export function newNodesProposal(newNodes: NewNodes, asked: Growing, pods: readonly Pod[] = []): Proposal {
   const { edits, zoneMatters } = newNodes;
   const samples = edits.flatMap(({ like }) => asked.snapshot.node(like) ?? []);
   const [sample] = samples;
@@ -148,11 +150,13 @@ export function newNodesProposal(newNodes: NewNodes, asked: Growing): Proposal {
   const facts = pool && PROVIDERS[pool.provider];
   const spansZones = zoneMatters && facts && !facts.isCountedPerZone && !facts.nodesMadeBy;
   const sick = samples.filter((each) => !isNodeReady(each)).map((each) => zoneOf(each) ?? each.name);
-  const notes = [
+  const paths = listOf(unique(pods.flatMap((pod) => hostDataOf(pod, asked.snapshot))));
+  const notes = present([
+    paths && `On a new node, hostPath ${paths} starts empty.`,
     ...how.notes,
-    ...(spansZones ? ['A pool that spans zones chooses where a node goes: check that they come up there.'] : []),
-    ...(sick.length > 0 ? [`No node of this kind is healthy in ${listOf(sick)}, so a new one may fail too.`] : []),
-  ];
+    spansZones && 'A pool that spans zones chooses where a node goes: check that they come up there.',
+    sick.length > 0 && `No node of this kind is healthy in ${listOf(sick)}, so a new one may fail too.`,
+  ]);
   return {
     title: `add ${count(added, 'node')} ${pool ? `to pool ${pool.name}` : `like ${sample?.name ?? ''}`}${where}`,
     kinds: pool ? ['newNodes'] : ['newNodes', 'nodesByHand'],
@@ -199,12 +203,10 @@ export function newNodesFor(stuck: Case, goal: Goal, spelling: Spelling): Candid
     );
     const own = found?.result.of(watched);
     if (!found || !own || own.waiting + own.detached > 0 || (goal.manifest && found.result.lacking > 0)) continue;
-    const proposal = newNodesProposal(found, { snapshot, spelling, sizing: sizingOf(goal.findings) });
-    const paths = listOf(hostDataOf(pod, snapshot));
-    const notes = present([paths && `On a new node, hostPath ${paths} starts empty.`, ...(proposal.notes ?? [])]);
+    const proposal = newNodesProposal(found, { snapshot, spelling, sizing: sizingOf(goal.findings) }, [pod]);
     const isRefused = own.placed < own.wanted && own.attempt?.refusal !== undefined;
     const doubts = present([isOverlooked(stuck) && OVERLOOKED, isRefused && SOME_REFUSED]);
-    const candidate = judge({ ...proposal, notes, doubts }, goal, undefined, found.result);
+    const candidate = judge({ ...proposal, doubts }, goal, undefined, found.result);
     if (!isSetback(candidate)) return candidate;
   }
   return undefined;

@@ -25,7 +25,8 @@ export interface StrandedWorkload extends WorkloadName {
 
 /** What the drain costs even if it finishes. */
 export interface DrainLoss {
-  code: 'NoController' | 'JobFails' | 'EmptyDir' | 'Preempted' | 'Downtime' | 'JobInterrupted' | 'ComesBack';
+  code:
+    'NoController' | 'JobFails' | 'EmptyDir' | 'HostPath' | 'Preempted' | 'Downtime' | 'JobInterrupted' | 'ComesBack';
   workloads: string[];
   message: string;
 }

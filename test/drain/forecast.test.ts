@@ -202,12 +202,15 @@ describe('a drain under way', () => {
 
 describe('what it costs', () => {
   const scratch = (medium?) => ({ volumes: [{ name: 'scratch', emptyDir: { medium } }] });
+  const onHost = (path) => ({ volumes: [{ name: 'data', hostPath: { path } }] });
   const agent = workload('DaemonSet', 'agent', scratch());
 
   test.each([
     ['a bare pod', [pod('bare', { nodeName: 'a' })], ['NoController'], ['--force']],
     ['emptyDir', running('web', '1', ['a', 'b'], scratch()), ['EmptyDir'], ['--delete-emptydir-data']],
     ['emptyDir in memory', running('web', '1', ['a', 'b'], scratch('Memory')), [], ['--delete-emptydir-data']],
+    ['hostPath', running('web', '1', ['a', 'b'], onHost('/srv/db')), ['HostPath'], []],
+    ["a hostPath of the node's own", running('web', '1', ['a', 'b'], onHost('/var/log')), [], []],
     ['a single replica', running('web', '1', ['a']), ['Downtime'], []],
     ['all replicas at once', running('web', '1', ['a', 'a']), ['Downtime'], []],
     ['all replicas in turn', [...running('web', '1', ['a', 'a']), budget('web', { minAvailable: 1 })], [], []],

@@ -43,6 +43,16 @@ test('every stuck workload is cleared by one step of the plan, or is left', asyn
   );
 });
 
+test('a step that adds nodes says whose hostPath starts empty there', async () => {
+  const onHost = (path) => ({ volumes: [{ name: 'data', hostPath: { path } }] });
+  const pods = [
+    stuck('db', { ...sized(6000), ...onHost('/srv/db') }),
+    stuck('huge', { ...sized(20_000), ...onHost('/x') }),
+  ];
+  const { plan } = await ask([...FULL, ...pods], [], { shown: 'summary' });
+  expect(plan.steps[0].notes).toContain('On a new node, hostPath /srv/db starts empty.');
+});
+
 async function nodesFor(sizes) {
   const pods = sizes.map((size, index) => stuck(`p${index}`, sized(size)));
   const { plan } = await ask([...FULL, ...pods], [], { shown: 'summary' });
