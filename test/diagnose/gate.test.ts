@@ -274,6 +274,12 @@ describe("an autoscaler's minimum counts", () => {
     ],
     ['unless the release lowers it', [scaler(3)], [large, scaler(2)], PASSES],
     ['for a workload that is only in the cluster', deployed(large, ['a']), [other, scaler(3)], fails('3 cpu')],
+    [
+      'though the release has its namesake in another namespace',
+      deployed(large, ['a']),
+      [workload('Deployment', 'staging/web'), scaler(3)],
+      fails('3 cpu'),
+    ],
   ])('%s', async (_, cluster, manifests, outcome) => expect(await apply(cluster, manifests)).toMatchObject(outcome));
 });
 

@@ -7,7 +7,7 @@ import { controllerKey, liveVersionOf } from '../../model/owners.js';
 import { merged } from '../../model/patch.js';
 import { isFinished, isSlim } from '../../model/pods.js';
 import type { Release } from '../../model/release.js';
-import { all, Snapshot, type Need } from '../../model/snapshot.js';
+import { all, needKey, Snapshot, type Need } from '../../model/snapshot.js';
 import { requestedBytes } from '../../model/storage.js';
 import { reportedCounts } from '../../model/workload-status.js';
 import { admitClaim } from '../../simulate/admission.js';
@@ -77,11 +77,12 @@ export function withGrowth(snapshot: Snapshot, claim: KubeObject): Snapshot {
 
 /** The live workloads that only an autoscaler of the release would have grow. */
 export async function scaledUpBy({ objects }: Release, reader: Reader): Promise<KubeObject[]> {
-  const targets = objects.flatMap((object) => {
-    const { scaleTargetRef, minReplicas = 1 } = (object.kind === 'HorizontalPodAutoscaler' && object.spec) || {};
-    const [{ kind = '', name = '' } = {}, namespace] = [scaleTargetRef, namespaceOf(object)];
-    const isBrought = objects.some((other) => other.kind === kind && other.metadata.name === name);
-    return isWorkloadKind(kind) && !isBrought ? { need: { kind, name, namespace }, minReplicas } : [];
+  const brought = new Set(objects.map((object) => needKey(named(object))));
+  const autoscalers = objects.filter((object) => object.kind === 'HorizontalPodAutoscaler');
+  const targets = autoscalers.flatMap(({ metadata, spec }) => {
+    const { kind = '', name = '' } = spec?.scaleTargetRef ?? {};
+    const need = isWorkloadKind(kind) && { kind, namespace: namespaceOf({ metadata }), name };
+    return need && !brought.has(needKey(need)) ? { need, minReplicas: spec?.minReplicas ?? 1 } : [];
   });
   const snapshot = targets[0] && (await reader.readAll(() => targets.map(({ need }) => need)));
   return targets.flatMap(({ need: { kind, name, namespace }, minReplicas }) => {

@@ -1,4 +1,5 @@
-// The order in which a release is made, and what the cluster holds at each stage.
+// The order in which a release is made, and what the cluster holds at each stage. Helm waits for each hook to finish,
+// so none meets another or outlasts its turn.
 import { sortBy, unique } from '../../model/collections.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { Job, KubeObject, Pod, ReplicaSet, Workload } from '../../model/kube/index.js';
@@ -13,6 +14,7 @@ import { withDependencies } from './dependencies.js';
 
 /** Workloads that start together. */
 export interface Stage {
+  /** Only what starts `with` the release stays. `between` is for Jobs that end before the next sync wave. */
   when: 'before' | 'with' | 'between' | 'after';
   subjects: readonly Deployable[];
   /** The other objects of the release that are there by then. */
@@ -31,7 +33,7 @@ export function stagesOf(objects: readonly KubeObject[], release: Release, snaps
   const main = [...plain, ...unique([...early, ...late]).filter((object) => !finishes(object))].filter(isDeployable);
   const supporting = [...early, ...plain].filter((object) => !isDeployable(object) && !hooks.get(object)?.isTemporary);
   const weightOf = (object: KubeObject): number => weights.get(object) ?? 0;
-  const waveOf = (object: KubeObject): number => (plain.includes(object) ? weightOf(object) : 0);
+  const waveOf = (object: KubeObject): number => (hooks.get(object)?.events.length ? 0 : weightOf(object));
   const alone = (when: Stage['when'], subject: Deployable, there: KubeObject[], phase: KubeObject[]): Stage => {
     const earlier = phase.filter((object) => !isDeployable(object) && weightOf(object) <= weightOf(subject));
     return { when, subjects: [subject], dependencies: [...there, ...earlier] };
@@ -74,11 +76,11 @@ function adoptedBy(standIn: Workload, kind: string, snapshot: Snapshot): KubeObj
 }
 
 /** With as many replicas as its autoscaler, the release's or the cluster's, would give it at least. */
-function autoscaled(subject: Deployable, { writtenAs, objects }: Release, snapshot: Snapshot): Deployable {
+function autoscaled(subject: Deployable, { writtenAs }: Release, written: Snapshot, snapshot: Snapshot): Deployable {
   const { kind } = subject;
   if (kind === 'Pod' || kind === 'Job' || kind === 'CronJob' || kind === 'DaemonSet') return subject;
   const scalerIn = (cluster: Snapshot) => autoscalerOf(subject, cluster, writtenAs.get(subject));
-  const least = (scalerIn(Snapshot.of(objects, snapshot.facts)) ?? scalerIn(snapshot))?.spec?.minReplicas ?? 1;
+  const least = (scalerIn(written) ?? scalerIn(snapshot))?.spec?.minReplicas ?? 1;
   const replicas = subject.spec.replicas ?? liveVersionOf(subject, snapshot)?.spec.replicas ?? 1;
   // An autoscaler leaves a workload without replicas alone.
   return replicas === 0 || replicas >= least ? subject : { ...subject, spec: { ...subject.spec, replicas: least } };
@@ -88,11 +90,12 @@ export type StageOutcome = Stage & { start: Snapshot; deployed: readonly Deploye
 
 export function replayStages(stages: readonly Stage[], release: Release, snapshot: Snapshot): StageOutcome[] {
   const put = [...release.writtenAs].flatMap(([standIn, kind]) => adoptedBy(standIn, kind, snapshot));
+  const written = Snapshot.of(release.objects, snapshot.facts);
   let [cluster, applied]: [Snapshot, readonly KubeObject[]] = [snapshot.with({ put }), []];
   return stages.map((stage) => {
     const fresh = stage.dependencies.filter((object) => !applied.includes(object));
     const start = withDependencies(fresh, cluster);
-    const subjects = stage.subjects.map((subject) => autoscaled(subject, release, start));
+    const subjects = stage.subjects.map((subject) => autoscaled(subject, release, written, start));
     const deployed = deployAll(subjects, start);
     if (stage.when === 'with') [cluster, applied] = [deployed[0]?.run.snapshot ?? start, stage.dependencies];
     if (stage.when === 'between') [cluster, applied] = [withClaimsMade(subjects, start).snapshot, stage.dependencies];
