@@ -1,6 +1,6 @@
 // What admission adds to new pods, or refuses them for, that it did not before.
 import { culpritOf } from '../explain/finding.js';
-import { own, unique } from '../model/collections.js';
+import { findNamed, own, unique } from '../model/collections.js';
 import { createdAt, fieldOwnersOf, MOMENT, timeOf } from '../model/history.js';
 import { namespaceOf } from '../model/kinds.js';
 import type { LimitRange, Pod, PodSpec, ResourceQuota, Workload } from '../model/kube/index.js';
@@ -15,7 +15,7 @@ import { fieldChanges, together } from './template-fields.js';
 function statedRequests(resources: readonly string[], spec: PodSpec, running: Pod): Reversal | false {
   const [specPatch, stated]: [Patch[number][], string[]] = [[], []];
   for (const [index, container] of spec.containers.entries()) {
-    const ran = running.spec.containers.find(({ name }) => name === container.name);
+    const ran = findNamed(running.spec.containers, container.name);
     for (const resource of resources.filter((each) => writtenRequest(container, each) === undefined)) {
       const quantity = own(ran?.resources?.requests, resource) ?? '0';
       specPatch.push(

@@ -1,5 +1,5 @@
 // The ways in which two templates differ, each small enough to be put back by itself.
-import { own, unique, valueAt, type Path } from '../model/collections.js';
+import { findNamed, own, unique, valueAt, type Path } from '../model/collections.js';
 import type { Container, PodSpec } from '../model/kube/index.js';
 import { isSame, removeAt, setAt, type Patch } from '../model/patch.js';
 import { containersOf, writtenRequest } from '../model/pods.js';
@@ -92,7 +92,7 @@ const containerChanges = (was: PodSpec, now: PodSpec, list: 'containers' | 'init
   (now[list] ?? []).flatMap((container, index, all) => {
     const { name } = container;
     const path = [list, index];
-    const old = was[list]?.find((each) => each.name === name);
+    const old = findNamed(was[list], name);
     if (!old) {
       const [restore, isLossy] = [[removeAt(path)], all.length === 1 && list === 'containers'];
       return { did: `added the container ${name}`, undoing: `remove container ${name} again`, restore, isLossy };
@@ -104,7 +104,7 @@ const containerChanges = (was: PodSpec, now: PodSpec, list: 'containers' | 'init
 
 function volumeChanges(was: PodSpec, now: PodSpec): FieldChange[] {
   return (now.volumes ?? []).flatMap((volume, index): FieldChange[] => {
-    const old = was.volumes?.find(({ name }) => name === volume.name);
+    const old = findNamed(was.volumes, volume.name);
     const [from, to] = [old?.persistentVolumeClaim?.claimName, volume.persistentVolumeClaim?.claimName];
     if (from !== undefined && to !== undefined && from !== to) {
       const restore = [setAt(now, ['volumes', index, 'persistentVolumeClaim', 'claimName'], from)];
@@ -130,6 +130,6 @@ export const fieldChanges = (was: PodSpec, now: PodSpec): FieldChange[] => [
 /** The images that `was` has other versions of. */
 export const changedImages = (was: PodSpec, now: PodSpec): string[] =>
   containersOf(now).flatMap(({ name, image }) => {
-    const old = containersOf(was).find((each) => each.name === name);
+    const old = findNamed(containersOf(was), name);
     return old && old.image !== image ? `the image ${image ?? ''}` : [];
   });

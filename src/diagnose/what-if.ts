@@ -136,9 +136,9 @@ function doubtAbout({ manifest, pod, snapshot, kept, progress }: Deployed, start
   const isSame = manifest.kind === 'Pod' || !live || live.kind === 'Pod' || haveSameTemplate(manifest, live);
   if (kept.length > 0 && isSame === undefined && !startsAlone(manifest, start, true))
     return 'its environment and arguments cannot be compared with the live ones here. A change starts a rollout, which could not finish';
-  const isKept = live?.kind === 'StatefulSet' && live.spec.podManagementPolicy !== 'Parallel';
-  const [stuck] = isKept ? workloadPods(live, start).filter((it) => lacksNode(it) && !fitsSomewhere(it, snapshot)) : [];
-  if (isKept && stuck && (isOutdated(stuck, live) || isSame === false))
+  const ordered = live?.kind === 'StatefulSet' && live.spec.podManagementPolicy !== 'Parallel' ? live : undefined;
+  const stuck = ordered && workloadPods(ordered, start).find((it) => lacksNode(it) && !fitsSomewhere(it, snapshot));
+  if (stuck && (isOutdated(stuck, ordered) || isSame === false))
     return `a StatefulSet does not replace a pod that never ran. Once this is applied, delete ${stuck.metadata.name}`;
   const isGranted = live && workloadPods(live, start).some((other) => isPlaced(other) && needsConstraint(other, start));
   if (needsConstraint(pod, start) && !isGranted)

@@ -45,8 +45,9 @@ export function impactOf(subject: Pod | Workload, snapshot: Snapshot): Impact | 
   const wanted = status.wanted ?? pods.length;
   const needsStatus = workload && !snapshot.knows('Pod', namespaceOf(subject));
   if (needsStatus && lacksPodCounts(workload, snapshot)) return undefined;
-  const none = workload?.kind !== 'Job' && workload?.kind !== 'CronJob' && workload?.status ? 0 : undefined;
-  const ready = needsStatus ? (status.ready ?? none) : pods.filter(isReady).length;
+  // A Job's status states even a count of none, so one that lacks the count does not tell.
+  const omitsZero = workload?.kind !== 'Job' && workload?.kind !== 'CronJob' && workload?.status !== undefined;
+  const ready = needsStatus ? (status.ready ?? (omitsZero ? 0 : undefined)) : pods.filter(isReady).length;
   if (ready === undefined || wanted <= 0) return undefined;
   const state = ready === 0 ? 'down' : ready < wanted ? 'degraded' : 'serving';
   return { ready, wanted, state, autoscaler: workload && autoscalerOf(workload, snapshot)?.metadata.name };

@@ -91,6 +91,7 @@ export function reportedBy(workload: Workload, snapshot: Snapshot): ReplicaStatu
   const { made = 0, ready = 0 } = reportedCounts(workload);
   if (made < wanted) return 'short';
   // Of a StatefulSet's counts, only `updatedReplicas` leaves out terminating pods.
-  const updates = workload.kind === 'Deployment' || workload.kind === 'StatefulSet';
-  return Math.min(ready, updates ? (workload.status?.updatedReplicas ?? 0) : ready) < wanted ? 'unready' : 'complete';
+  const countsUpdates = workload.kind === 'Deployment' || workload.kind === 'StatefulSet';
+  const lacksUpdates = countsUpdates && (workload.status?.updatedReplicas ?? 0) < wanted;
+  return ready < wanted || lacksUpdates ? 'unready' : 'complete';
 }

@@ -1,4 +1,5 @@
 import { currentEvents } from '../../events/kubelet.js';
+import { findNamed } from '../../model/collections.js';
 import type { Edit, Proposal } from '../../model/edit.js';
 import type { Container, KubeEvent, Pod } from '../../model/kube/index.js';
 import { hasCondition, statusesOf } from '../../model/pods.js';
@@ -6,7 +7,7 @@ import type { Case } from '../case.js';
 
 /** `title` is `container app` or `init container migrate`. `reason` is why it is waiting, and empty if it is not. */
 function containerIn(pod: Pod, spec: Container, init: boolean) {
-  const status = statusesOf(pod).find(({ name }) => name === spec.name);
+  const status = findNamed(statusesOf(pod), spec.name);
   const { reason = '', message = '' } = status?.state?.waiting ?? {};
   return { spec, status, init, title: `${init ? 'init container' : 'container'} ${spec.name}`, reason, message };
 }

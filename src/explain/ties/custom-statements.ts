@@ -128,20 +128,20 @@ function ofResource(resource: CustomResource, weight: number, { debt, snapshot }
     (ageOf(metadata.creationTimestamp, snapshot) ?? Infinity) > USUAL_REACTION;
   const remake = `let the deletion of ${kind} ${metadata.name} finish and create it anew, or name another`;
   const install = `install the controller for ${groupOf(apiVersion)}, or get it running`;
-  const told = faults.filter(isInWords);
+  const worded = faults.filter(isInWords);
   // Some controllers give the reason in an event of type Normal.
   const warnings = (faults.length > 0 || !hasStatus ? snapshot.eventsAbout(resource) : [])
     .filter(({ type, message = '' }) => type === 'Warning' || faultKindOf(message))
-    .flatMap(({ message }) => (message && !told.some((fault) => fault.includes(message)) ? message : []));
+    .flatMap(({ message }) => (message && !worded.some((fault) => fault.includes(message)) ? message : []));
   return present([
     metadata.deletionTimestamp
       ? stateOf(resource, 'is being deleted', remake)
       : isIgnored && stateOf(resource, 'has no status, so its controller has not acted on it', install),
-    ...told.map((fault) => reportOf(resource, fault, weight)),
+    ...worded.map((fault) => reportOf(resource, fault, weight)),
     ...unique(warnings)
       .slice(0, 2)
       .map((warning) => reportOf(resource, warning, weight, 'event')),
-    told.length + warnings.length === 0 && faults[0] && reportOf(resource, faults[0], WEIGHT.lastError),
+    worded.length + warnings.length === 0 && faults[0] && reportOf(resource, faults[0], WEIGHT.lastError),
   ]);
 }
 
