@@ -14,8 +14,13 @@ const stepOf = ({ reason = '' }: KubeEvent): number => STEPS.findIndex((step) =>
 export const volumeNamedIn = ({ message = '' }: KubeEvent): string | undefined =>
   (/for volume "([^"]+)"/.exec(message) ?? /SELinux labels of volume ([^\s:]+)/.exec(message))?.[1];
 
+/** A mount that succeeds leaves no event. One that still fails is reported again within this time. */
+const MOUNT_RETRIES = 20 * 60_000;
+
 function supersedes(later: KubeEvent, earlier: KubeEvent): boolean {
   const gap = lastSeen(later) - lastSeen(earlier);
+  const areMounts = [later, earlier].every((event) => event.reason === 'FailedMount' && volumeNamedIn(event));
+  if (areMounts) return gap > MOUNT_RETRIES;
   if (later.reason !== 'SuccessfulAttachVolume') return stepOf(later) > stepOf(earlier) && gap > 0;
   return earlier.reason === 'FailedAttachVolume' && volumeNamedIn(later) === volumeNamedIn(earlier) && gap >= 0;
 }
@@ -43,6 +48,8 @@ export interface MissingConfig {
   kind: 'Secret' | 'ConfigMap';
   /** A mount error for a missing key does not give it. */
   name?: string;
+  /** Of a CSI volume's Secret, which need not be the pod's. */
+  namespace?: string;
   key?: string;
 }
 
@@ -56,5 +63,6 @@ export const missingConfigIn = (message = ''): MissingConfig[] =>
   MISSING_CONFIG.flatMap((pattern) => [...message.matchAll(pattern)]).map(({ groups = {} }) => ({
     kind: groups.kind?.toLowerCase() === 'secret' ? 'Secret' : 'ConfigMap',
     name: groups.name,
+    namespace: /in the namespace ([-a-z\d]+)/.exec(message)?.[1],
     key: groups.key,
   }));

@@ -1,7 +1,7 @@
 // Which nodes a pod was meant for. Only their blockers are causes.
 import { isReservedAgainst } from '../knowledge/node-roles.js';
 import { groupBy, memoize, memoizeByValue, own, sortBy } from '../model/collections.js';
-import type { PodSpec, Requirement } from '../model/kube/index.js';
+import type { Requirement } from '../model/kube/index.js';
 import { describeRequirement, describeSelection, meetsLabels, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { blockersOf, type Blocker, type BlockerOf, type NodeVerdict } from '../predicates/blockers.js';
@@ -105,9 +105,9 @@ const bySignOfDevice: Distance = (verdict) =>
   blockersOf(verdict, 'insufficient').filter((it) => lacksDevice(it) && !showsSignOf(it.resource, verdict.node)).length;
 
 /** Of the pools that the pod does not tolerate, that of the cluster's add-ons is the least likely to be meant. */
-function byTaints(verdict: NodeVerdict, { tolerations }: PodSpec): number {
+function byTaints(verdict: NodeVerdict, { pod, snapshot }: Case): number {
   const ofPools = blockersOf(verdict, 'untoleratedTaint').filter(isPoolBlocker);
-  const keys = ofPools.filter(({ taint }) => !tolerationTypo(taint, tolerations)).map(({ taint }) => taint.key);
+  const keys = ofPools.filter(({ taint }) => !tolerationTypo(taint, pod.spec, snapshot)).map(({ taint }) => taint.key);
   return keys.includes('CriticalAddonsOnly') ? 2 : Math.min(keys.length, 1);
 }
 
@@ -122,7 +122,7 @@ export function intentOf(podCase: Case): Intent {
     [bySignOfDevice],
     [ruledOutBy(({ reason }) => reason === 'affinityUnmet'), 'meet its pod affinity'],
     [({ node }) => Number(isReservedAgainst(pod, node, snapshot)), 'are for ordinary pods'],
-    [(verdict) => byTaints(verdict, pod.spec), "have no other pool's taint"],
+    [(verdict) => byTaints(verdict, podCase), "have no other pool's taint"],
     [ruledOutBy(({ reason }) => reason === 'spreadKeyMissing'), 'have the label that it spreads over'],
     [bySize, 'are large enough'],
   ];

@@ -1,12 +1,12 @@
 // Mistakes of the hand. Causes and fixes both ask here, so that they name the same one.
-import { groupBy, memoize, sortBy, unique } from '../model/collections.js';
+import { groupBy, memoize, sortBy, unique, uniqueBy } from '../model/collections.js';
 import type { NodeSelectorTerm, PodSpec, Quantity, Requirement, Taint, Toleration } from '../model/kube/index.js';
 import { writtenRequest } from '../model/pods.js';
 import { isTypoOf } from '../model/prose.js';
 import { formatQuantity } from '../model/quantity.js';
 import { meets, requirementsIn } from '../model/selectors.js';
-import type { NodeInfo } from '../model/snapshot.js';
-import { tolerates } from '../model/taints.js';
+import type { NodeInfo, Snapshot } from '../model/snapshot.js';
+import { describeTaint, tolerates } from '../model/taints.js';
 import { HOSTNAME, otherNameOf } from '../model/well-known.js';
 import { wasRolledOut } from '../model/workload-status.js';
 import type { Case } from './case.js';
@@ -102,13 +102,27 @@ function nearMiss(toleration: Toleration, taint: Taint): TolerationTypo['kind'] 
   return value ? 'wrongValue' : 'missingOperator';
 }
 
-/** The toleration that was probably meant for a taint which it does not match. */
-export function tolerationTypo(taint: Taint, tolerations: readonly Toleration[] = []): TolerationTypo | undefined {
+const taintsOn = memoize((nodes: readonly NodeInfo[]) =>
+  uniqueBy(
+    nodes.flatMap(({ node }) => node.spec?.taints ?? []),
+    describeTaint,
+  ),
+);
+
+export const servesSomewhere = (toleration: Toleration, { nodes }: Snapshot): boolean =>
+  taintsOn(nodes).some((taint) => tolerates(toleration, taint));
+
+/** The toleration that was probably meant for a taint which it does not match. Pools often share a key, with a value each. */
+export function tolerationTypo(
+  taint: Taint,
+  { tolerations = [] }: PodSpec,
+  snapshot: Snapshot,
+): TolerationTypo | undefined {
   for (const [index, toleration] of tolerations.entries()) {
     // Admission gives every pod such tolerations, so they say nothing of the author's intent.
     const isDefault = toleration.tolerationSeconds !== undefined && toleration.key?.startsWith('node.kubernetes.io/');
     const kind = isDefault ? undefined : nearMiss(toleration, taint);
-    if (kind) return { kind, index, toleration };
+    if (kind && (kind !== 'wrongValue' || !servesSomewhere(toleration, snapshot))) return { kind, index, toleration };
   }
   return undefined;
 }
@@ -129,8 +143,10 @@ export function requestTypo(resource: string, requested: bigint, largestAllocata
   return isTypical && isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
 }
 
-/** A request that has run was meant, and its node is gone. A new StatefulSet looks rolled out too, so shows nothing. */
-export function hasRunAsWritten(resource: string, { owners: { top }, hypothetical }: Case): boolean {
+/** Whether a node is coming for the request, or it has run. A new StatefulSet looks rolled out too, so shows nothing. */
+export function isMeantAsWritten(resource: string, { pod, snapshot, owners: { top }, hypothetical }: Case): boolean {
+  if (snapshot.eventsAbout(pod).some(({ reason }) => reason === 'TriggeredScaleUp' || reason === 'Nominated'))
+    return true;
   if (hypothetical || top?.kind !== 'Deployment' || !wasRolledOut(top)) return false;
   return top.spec.template.spec.containers.some((container) => writtenRequest(container, resource));
 }

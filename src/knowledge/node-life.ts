@@ -15,6 +15,8 @@ export type NodeLife = 'booting' | 'serving' | 'sick' | 'retiring';
 export const RECOVERY_TIME = 10 * 60_000;
 /** Nodes that were made together join within this long of each other. */
 const TOGETHER = 3000;
+/** A pool that has been there for longer has work of its own. */
+const MIGRATION_TIME = 3 * 24 * 3_600_000;
 /** A kubelet first reports, as not Ready, within this long of joining. */
 const FIRST_REPORT = 30_000;
 
@@ -62,16 +64,18 @@ function poolTaintsOf({ node }: NodeInfo): string {
   return chosen.map(describeTaint).sort().join();
 }
 
-/** The youngest pool that was made later, has newer kubelets, or has the same taints and no ordinary pod yet. */
+/** The youngest pool that has newer kubelets, or was just made, or has the same taints and no ordinary pod yet. */
 function successorPool(old: readonly [NodeInfo, ...NodeInfo[]], snapshot: Snapshot): NodeInfo[] {
   const madeAt = (nodes: readonly NodeInfo[]): number => Math.min(...nodes.map(joinedAt));
   const lastJoined = Math.max(...old.map((each) => createdAt(each.node) ?? Infinity));
-  const isSpare = (node: NodeInfo): boolean =>
-    poolTaintsOf(node) === poolTaintsOf(old[0]) && !node.pods.some(isOrdinary);
-  const succeeds = (nodes: readonly NodeInfo[]): boolean =>
-    madeAt(nodes) > lastJoined + TOGETHER ||
-    (madeAt(nodes) >= madeAt(old) - TOGETHER &&
-      nodes.every((node) => kubeletOf(node) > kubeletOf(old[0]) || (old.length > 1 && isSpare(node))));
+  const succeeds = (nodes: readonly NodeInfo[]): boolean => {
+    const isNew = madeAt(nodes) > Math.max(lastJoined + TOGETHER, snapshot.now - MIGRATION_TIME);
+    const isForIt = (node: NodeInfo): boolean => {
+      const [isAlike, isEmpty] = [poolTaintsOf(node) === poolTaintsOf(old[0]), !node.pods.some(isOrdinary)];
+      return kubeletOf(node) > kubeletOf(old[0]) || (isNew ? isAlike || isEmpty : old.length > 1 && isAlike && isEmpty);
+    };
+    return madeAt(nodes) >= madeAt(old) - TOGETHER && nodes.every(isForIt);
+  };
   const pools = [...byPool(snapshot.nodes)].map(([name, nodes]) => nodes.filter((node) => name && !isCordoned(node)));
   const successors = pools.filter((nodes) => nodes.length > 0 && succeeds(nodes));
   return sortBy(successors, (nodes) => -madeAt(nodes))[0] ?? [];

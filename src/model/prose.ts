@@ -74,10 +74,9 @@ export function isTypoOf(written: string, existing: string): boolean {
   const length = Math.max(a.length, b.length);
   // `sdd` is `ssd`, but `gpu` is not `cpu`.
   const lettersOf = (name: string): string => unique(Array.from(name)).sort().join('');
-  return (
-    (length >= 4 || (length === 3 && lettersOf(a) === lettersOf(b))) &&
-    (isTransposition(a, b) || distance(a, b) <= (length >= 10 ? 2 : 1))
-  );
+  const isLongEnough = length >= 4 || (length === 3 && lettersOf(a) === lettersOf(b));
+  // Few slips hit the first letter, and many names differ by it, as `large` and `xlarge` do.
+  return isLongEnough && (isTransposition(a, b) || (a[0] === b[0] && distance(a, b) <= (length >= 10 ? 2 : 1)));
 }
 
 /** Names worth offering in place of one that does not exist, nearest first. Looser than `isTypoOf`. */

@@ -36,7 +36,7 @@ export type TaintPurpose = 'cordon' | 'condition' | 'cloudStartup' | 'agentStart
 const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
   [/^node\.kubernetes\.io\/unschedulable$/, 'cordon'],
   [/^node\.kubernetes\.io\/(out-of-service|shutdown)$|^node\.cloudprovider\.kubernetes\.io\/shutdown$/, 'removal'],
-  [/^node(\.alpha)?\.kubernetes\.io\//, 'condition'],
+  [/^node(\.alpha)?\.kubernetes\.io\/(not-?ready|unreachable|\w+-pressure|network-unavailable)$/i, 'condition'],
   [
     /^node\.(cloudprovider\.kubernetes\.io|cluster\.x-k8s\.io)\/uninitialized$|^karpenter\.sh\/unregistered$/,
     'cloudStartup',

@@ -13,6 +13,9 @@ test.each([
   ['ssd', 'hdd', false],
   ['sdd', 'ssd', true],
   ['example.com/gpu', 'example.com/cpu', false],
+  ['gpupool', 'cpupool', false],
+  ['xlarge', 'large', false],
+  ['owrkload', 'workload', true],
   ['true', 'true', false],
 ])('%s for %s is a typo: %p', (written, existing, isTypo) => {
   expect(isTypoOf(written, existing)).toBe(isTypo);

@@ -1,13 +1,13 @@
 import { groupBy, sortBy, unique, uniqueBy, type Sparse } from '../../model/collections.js';
-import { namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { Pod, PodAffinityTerm } from '../../model/kube/index.js';
-import { ownersOf } from '../../model/owners.js';
+import { namespaceOf, qualifiedName, WORKLOAD_KINDS } from '../../model/kinds.js';
+import type { Pod, PodAffinityTerm, Workload } from '../../model/kube/index.js';
+import { nameWorkloadOf, ownersOf, templateOf } from '../../model/owners.js';
 import { isFinished, isPlaced, isSamePod, requiredTerms } from '../../model/pods.js';
 import { HAS, isTypoOf, LACKS, listOf } from '../../model/prose.js';
 import { describeLabel, describeSelector, matchesSelector, requirementsOf } from '../../model/selectors.js';
 import { HOSTNAME } from '../../model/well-known.js';
 import { knownNamespace, reaches, targetsOf } from '../../predicates/inter-pod-affinity.js';
-import { isSibling, specCulprit } from '../case.js';
+import { isSibling, specCulprit, type Case } from '../case.js';
 import { culpritOf, defineCauses, type Detector, type Finding } from '../finding.js';
 import { inheritsFrom, isLeaving } from '../terminating.js';
 import { describeDomain, namePods, namePodsIn, valuesOf } from '../wording.js';
@@ -79,6 +79,12 @@ function whereAre(pods: readonly Pod[]): string {
   return `They are ${listOf(places, 2)}.`;
 }
 
+/** The workload beside the pod that makes what the term asks for. Its like in another namespace is then not meant. */
+export const localTargetOf = (term: PodAffinityTerm, { pod, snapshot }: Case): Workload | undefined =>
+  (term.namespaces?.length || term.namespaceSelector ? [] : WORKLOAD_KINDS)
+    .flatMap((kind): readonly Workload[] => snapshot.list(kind, namespaceOf(pod)))
+    .find((workload) => matchesSelector(term.labelSelector, templateOf(workload).metadata?.labels));
+
 /** What is wrong with the pods that the term asks for. The first that is true of them is the cause. */
 function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   const { pod, snapshot, alike } = rejected;
@@ -117,8 +123,10 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   }
 
   const elsewhere = matching.filter(isPlaced);
-  if (elsewhere.length === 0) {
-    const evidence = () => [nearLabel(term, snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced))];
+  const idle = localTargetOf(term, rejected);
+  if (idle || elsewhere.length === 0) {
+    const neighbours = snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced);
+    const evidence = () => [idle ? `${nameWorkloadOf(idle, snapshot)} has no pod.` : nearLabel(term, neighbours)];
     const advice = { title: `start the pod with ${selector} that this one needs`, lastResort: true };
     return unmet(`none runs in ${describeNamespaces(term, pod)}`, evidence).with({ advice });
   }

@@ -14,7 +14,7 @@ import { freeOf, isSpecialResource, nodesOf, type Rejection } from '../case.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { changedRequests } from '../outdated.js';
 import { inheritsFrom, isLeaving } from '../terminating.js';
-import { hasRunAsWritten, requestTypo } from '../typos.js';
+import { isMeantAsWritten, requestTypo } from '../typos.js';
 import { nameNodes, namePods } from '../wording.js';
 import { explainEach, type Rejected } from './context.js';
 import { requestOriginAdvice, requestOrigins } from './requests.js';
@@ -128,7 +128,7 @@ function tooLarge(short: Short): Finding {
   const sizeOf = ({ node }: NodeInfo): bigint => allocatableOf(node, resource);
   const most = largestOf(snapshot.nodes.map(sizeOf));
   const changed = owners.top ? changedRequests(containersOf(pod.spec), templateOf(owners.top).spec) : [];
-  const isMeant = changed.some((it) => it.resource === resource) || hasRunAsWritten(resource, short);
+  const isMeant = changed.some((it) => it.resource === resource) || isMeantAsWritten(resource, short);
   const meant = isMeant ? undefined : requestTypo(resource, requested, most);
   const advice = () => requestOriginAdvice(short, resource, meant);
   if (meant !== undefined) {

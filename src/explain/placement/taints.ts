@@ -66,7 +66,7 @@ const untolerated = ({ pod, blocker: { taint }, theNodes, nodesThat }: Tainted, 
 export const poolTaints: Detector<PlacementContext> = (scope) => {
   const byTaint = alikeRejections(scope.meant, 'untoleratedTaint', matterOf);
   const ofPools = byTaint.filter(([{ blocker }]) => isPoolBlocker(blocker));
-  const byTypo = groupBy(ofPools, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec.tolerations));
+  const byTypo = groupBy(ofPools, ([{ blocker }]) => tolerationTypo(blocker.taint, scope.pod.spec, scope.snapshot));
   return [...byTypo].map(([typo, [first, ...others]]) =>
     explainAlike(scope, [...first, ...others.flat()], (tainted) =>
       typo ? mismatch(tainted, typo) : untolerated(tainted, others.length === 0),

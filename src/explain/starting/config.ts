@@ -56,8 +56,8 @@ function writersWarning(name: string, { pod, snapshot }: Start): Heard | undefin
   return who && who !== 'kubelet' ? heardIn(event, who) : undefined;
 }
 
-function finding({ kind, name, key, user, reason }: Use, start: Start): Finding {
-  const namespace = namespaceOf(start.pod);
+function finding(use: Use, start: Start): Finding {
+  const { kind, name, key, user, reason, namespace = namespaceOf(start.pod) } = use;
   const object = name ? `${kind} ${name}` : `a ${kind}`;
   const culprit = `${kind}/${namespace}/${name ?? ''}`;
   if (key !== undefined) {

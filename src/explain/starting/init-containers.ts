@@ -11,7 +11,7 @@ import { isPasted } from '../../model/unprinted.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { backendsOf, describeBackends, serviceNeeds, type Backends } from '../ties/backends.js';
 import type { Debt } from '../ties/debt.js';
-import { lastWordsIn, wasOomKilled } from '../ties/pod-statements.js';
+import { lastWordsIn, loops, wasOomKilled } from '../ties/pod-statements.js';
 import { ageOf } from '../wording.js';
 import { eventsWith, type Start } from './start.js';
 
@@ -71,8 +71,10 @@ function failing(status: ContainerStatus, start: Start): Finding | undefined {
   const ending = outOfMemory ? 'was OOMKilled' : exit && `exited with code ${exit.exitCode ?? 0}`;
   const restarts = `${backingOff ? 'is in CrashLoopBackOff and ' : ''}has been restarted ${count(restartCount, 'time')}`;
   const log = readLog(start, name, ...(state?.running ? ['--previous'] : []));
+  const isRetrying = state?.running !== undefined && !loops(status) && !outOfMemory;
   return CAUSES.InitContainerFailing({
-    headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : 'keeps failing'}`,
+    headline: `its init container ${name} ${outOfMemory ? 'runs out of memory' : isRetrying ? 'has failed, and runs again' : 'keeps failing'}`,
+    waitHelps: isRetrying ? null : false,
     message: `Init container ${name} ${restarts}${ending ? `; it last ${ending}` : ''}.`,
     advice: [outOfMemory && { title: `raise the memory limit of ${name}` }, log],
   });
@@ -105,10 +107,16 @@ function hostNeeds(word: string, pod: Pod, snapshot: Snapshot): Need[] {
   return [{ kind: 'Service', ...(service.namespace === namespaceOf(pod) && { namespace: service.namespace }) }];
 }
 
+const ABOUT_A_HOST =
+  /wait|conn|dial|resolv|lookup|host|addr|NXDOMAIN|time.{0,2}out|availab|reach|\bready|not known|link/i;
+
 /** A Service that the container's command, variables or log name, and that is known to be down. */
 function awaitedBy(container: string, { pod, snapshot }: Start) {
   const lastWords = lastWordsIn([{ namespace: namespaceOf(pod), pod: pod.metadata.name, container }], snapshot);
-  const logged = lastWords[0]?.says.match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? [];
+  const { says = '', severity = 0, clarity = 0 } = lastWords[0] ?? {};
+  // An error of another kind is the reason itself, whichever Service shares a name with one of its words.
+  if (severity > 0 && clarity >= 0 && !ABOUT_A_HOST.test(says)) return undefined;
+  const logged = says.match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? [];
   const hosts = unique([...wordsOf(pod, container), ...logged]).filter((word) => isHost(word, pod, snapshot));
   const waits = hosts.flatMap((host) => {
     const service = serviceBehind(host, pod);

@@ -9,7 +9,7 @@ import type { KubeEvent, Quantity, Resources } from '../../model/kube/index.js';
 import { listOf } from '../../model/prose.js';
 import { milli } from '../../model/quantity.js';
 import { isPasted } from '../../model/unprinted.js';
-import { ARCH } from '../../model/well-known.js';
+import { ARCH, OS } from '../../model/well-known.js';
 import { defineCauses, type Finding } from '../finding.js';
 import { heardIn } from '../ties/debt.js';
 import { changeTemplate, eventsWith, type Start, type StartingContainer } from './start.js';
@@ -167,7 +167,8 @@ function failedPull(container: StartingContainer, start: Start): Finding {
   // While the kubelet backs off, the status may say no more than that; the registry's answer is in an event.
   const event = eventsWith(start, 'Failed').find((it) => it.message?.startsWith(`Failed to pull image "${image}"`));
   const answer = event?.message ?? container.message.replace(BACKING_OFF, '');
-  const platform = own(snapshot.node(node)?.labels, ARCH) ?? `the platform of ${node}`;
+  const labels = present([OS, ARCH].map((key) => own(snapshot.node(node)?.labels, key)));
+  const platform = labels.join('/') || `the platform of ${node}`;
   const said = `${container.reason}: ${answer.replaceAll(image, '')}`;
   const { kind, code, details } = interpret(IMAGE_PULL, said, { image: name, node, platform });
   const why = answer ? `: ${condense(answer)}` : ", and no event with the registry's answer is left.";

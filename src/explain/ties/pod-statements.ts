@@ -96,7 +96,7 @@ export const generalErrorIn = (logs: readonly LogNeed[], snapshot: Snapshot): Lo
   bestLines(logs, snapshot, isGeneralError).slice(0, 1);
 
 /** An agent often fails once or twice while its node boots. */
-const loops = (status: ContainerStatus): boolean => hasFailed(status) && (status.restartCount ?? Infinity) >= 3;
+export const loops = (status: ContainerStatus): boolean => hasFailed(status) && (status.restartCount ?? Infinity) >= 3;
 
 export function describeUnready(pod: Pod): string {
   const reason = statusesOf(pod).find(({ state }) => state?.waiting)?.state?.waiting?.reason;

@@ -1,5 +1,5 @@
 import { uncordoning } from '../../changes/suspect.js';
-import { labelValues, tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
+import { labelValues, servesSomewhere, tolerationTypo, type TolerationTypo } from '../../explain/typos.js';
 import { lifeOf } from '../../knowledge/node-life.js';
 import { isControlPlaneKey, isReservedAgainst } from '../../knowledge/node-roles.js';
 import { statesAFact } from '../../knowledge/pools.js';
@@ -113,8 +113,7 @@ function mending({ kind, index, toleration }: TolerationTypo, taint: Taint, cont
   if (isPasted(subject.workload ?? subject.pod)) return undefined;
   if (kind === 'missingOperator' && tolerates({ ...toleration, operator: 'Exists' }, taint))
     return [setAt(spec, [...path, 'operator'], 'Exists'), ...removeIfSet(spec, [...path, 'value'])];
-  const servesElsewhere = snapshot.nodes.some(({ node }) => node.spec?.taints?.some((it) => tolerates(toleration, it)));
-  return servesElsewhere ? undefined : [setAt(spec, path, exactToleration(taint))];
+  return servesSomewhere(toleration, snapshot) ? undefined : [setAt(spec, path, exactToleration(taint))];
 }
 
 function reservation({ key }: Taint, { node, isIntended, pod }: Context): Pick<Step, 'cost' | 'notes'> {
@@ -132,7 +131,7 @@ export const untoleratedTaint: Remedy<'untoleratedTaint'> = ({ taint }, context)
   const { spec, node, isIntended } = context;
   if (taint.key === CORDON_TAINT.key && node.node.spec?.unschedulable) return uncordonStep(context);
   if (managedTaintPurpose(taint.key)) return [];
-  const typo = tolerationTypo(taint, spec.tolerations);
+  const typo = tolerationTypo(taint, spec, context.snapshot);
   const mended = typo && mending(typo, taint, context);
   // Another value of the same key is more often another pool than a typo.
   const price = typo && (typo.kind !== 'wrongValue' || isIntended) ? { cost: COST.mend } : reservation(taint, context);

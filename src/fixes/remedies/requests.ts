@@ -1,5 +1,5 @@
 // Changing what a pod asks for. Devices, huge pages and a RuntimeClass's overhead are never cut.
-import { hasRunAsWritten, requestTypo } from '../../explain/typos.js';
+import { isMeantAsWritten, requestTypo } from '../../explain/typos.js';
 import { findNamed, own, present, unique, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
 import type { PodSpec, Resources } from '../../model/kube/index.js';
@@ -152,7 +152,7 @@ function cutStep({ resource, requested }: Shortage, room: bigint, largest: bigin
 export function requestSteps(shortage: Shortage, context: Context): Sparse<Step> {
   const { resource, allocatable, used } = shortage;
   const largest = largestOf(context.snapshot.nodes.map(({ node }) => allocatableOf(node, resource)));
-  const typos = hasRunAsWritten(resource, context.subject) ? [] : typoSteps(resource, largest, context);
+  const typos = isMeantAsWritten(resource, context.subject) ? [] : typoSteps(resource, largest, context);
   // Cutting the request to whatever is free would hide the typo.
   if (typos.length > 0 || !own(RISKS, resource) || used >= allocatable) return typos;
   const rooms = unique([allocatable - used, shareOfFreeRoom(resource, allocatable - used, context.subject)]);

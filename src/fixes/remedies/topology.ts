@@ -1,3 +1,4 @@
+import { localTargetOf } from '../../explain/placement/inter-pod-affinity.js';
 import { labelValues, requirementTypo } from '../../explain/typos.js';
 import { groupBy, memoize, own, sortBy, uniqueBy, valueAt, type Path, type Sparse } from '../../model/collections.js';
 import { COST, type Step } from '../../model/edit.js';
@@ -81,6 +82,7 @@ function labelTypoStep(written: string, wanted: string, termPath: Path, context:
 /** The pod that the term was meant to find may be in another namespace, or carry a label that differs by a typo. */
 function companionSteps(term: PodAffinityTerm, path: Path, context: Context): Sparse<Step> {
   const { subject, spec, pod } = context;
+  if (localTargetOf(term, subject)) return [];
   const matching = distinctPods(subject.snapshot).filter((it) =>
     matchesSelector(term.labelSelector, it.metadata.labels),
   );

@@ -185,7 +185,7 @@ const ANY_PROGRAM: FaultRows = [
     remedy: 'raise fs.inotify.max_user_instances and max_user_watches, or the limit of open files, on {node}',
   },
   {
-    pattern: /module \S+ not found|modprobe.{0,60}(fail|error)/i,
+    pattern: /module [\w-]+ not found(?!:)|modprobe.{0,60}(fail|error)/i,
     remedy: 'install and load the kernel module that the error names on {node}',
   },
   {
@@ -234,7 +234,7 @@ const COMMON_ERRORS: FaultRows = [
     remedy: 'make the mount or export under that path writable, or have {component} write elsewhere',
   },
   {
-    pattern: /permission denied|operation not permitted/i,
+    pattern: /permission denied(?! (for|to) )|operation not permitted/i,
     remedy: "give {component} access to what the error names: check its securityContext, and the path's owner and mode",
   },
   {

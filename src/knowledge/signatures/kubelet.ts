@@ -1,5 +1,5 @@
 // What the kubelet reports of registries, runtimes, network plugins and devices.
-import { ARCH } from '../../model/well-known.js';
+import { ARCH, OS } from '../../model/well-known.js';
 import type { Signatures } from './match.js';
 
 /** Among a node's pods are its network, storage and device plugins. */
@@ -34,7 +34,7 @@ export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInv
     {
       pattern: /no match for platform|no matching manifest|no image found in (manifest list|image index)/i,
       meaning: 'image {image} has no build for {platform}',
-      remedy: `build the image for that platform, or select other nodes by ${ARCH}`,
+      remedy: `build the image for that platform, or select other nodes by ${OS} or ${ARCH}`,
     },
     {
       pattern: /toomanyrequests|too many requests|rate limit|QPS exceeded/i,
@@ -54,7 +54,9 @@ export const IMAGE_PULL: Signatures<`Image${'NotFound' | 'PullDenied' | 'NameInv
       remedy: "have an administrator mend the registry's certificate, or add its CA to the nodes",
     },
     {
-      pattern: /unauthorized|denied|forbidden|authorization failed|authentication required|no basic auth/i,
+      // The kubelet joins the answers to all its credentials, and one that got as far as NotFound was let in.
+      pattern:
+        /^(?!.*code = NotFound).*(unauthorized|denied|forbidden|authorization failed|authentication required|no basic auth)/is,
       kind: 'denied',
       code: 'ImagePullDenied',
       meaning: 'the registry refuses to hand out image {image}',
