@@ -13,6 +13,7 @@ import { listOf } from '../model/prose.js';
 import type { AuditRemedy } from '../model/report.js';
 import type { NodeInfo } from '../model/snapshot.js';
 import { replay } from '../predicates/index.js';
+import { conclusionOf } from '../simulate/prove.js';
 import { nameOfLoss, type LossGroup } from './losses.js';
 
 /** What the causes of one stranded workload propose, best first. */
@@ -120,7 +121,7 @@ export function remediesAgainst(
   suggestions: readonly Suggestions[],
   spelling: Spelling,
 ): AuditRemedy[] {
-  const { loss, snapshot } = first;
+  const { loss, snapshot, hasGaps } = first;
   const members = [first, ...others.slice(0, Math.min(MOST_MEMBERS, MOST_WORK / workOf(first)))] as const;
   const nodes =
     workOf(first) > HUGE ? estimatedNodes(first, worst, spelling) : newNodesAgainst(members, worst, spelling);
@@ -128,7 +129,10 @@ export function remediesAgainst(
     loss?.workload !== undefined || precedesNodes(change) || !nodes[0]?.clears.some((id) => change.clears.includes(id));
   const found = [...nodes, ...suggestions.flatMap((each) => changeAgainst(members, each)).filter(isWanted)];
   const all = [...found, ...(loss?.zone ? volumeAdvice(worst, found) : [])];
-  const remedies = inOrder(all).map((remedy) => {
+  const remedies = inOrder(all).map((judged) => {
+    const gap = 'it is not known whether admission would let the new pods in';
+    const remedy =
+      hasGaps && judged.proof ? { ...judged, ...conclusionOf(judged.proof, [...judged.doubts, gap]) } : judged;
     const { isProven: proven, covers, clears } = remedy;
     return { ...asStep(remedy, snapshot, spelling), proven, covers, clears };
   });

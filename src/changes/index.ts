@@ -9,7 +9,7 @@ import type { Change } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
 import type { NodeVerdict } from '../predicates/blockers.js';
 import { isStranded } from '../simulate/progress.js';
-import { conclusionOf, prove } from '../simulate/prove.js';
+import { conclusionOf, prove, schedulerDoubt } from '../simulate/prove.js';
 import { admissionNeeds } from '../simulate/refusals.js';
 import { revisionsOf } from '../simulate/revisions.js';
 import { admissionSuspects } from './admission.js';
@@ -65,7 +65,8 @@ function judged(suspect: Suspect, subject: Pod | Workload, snapshot: Snapshot): 
     subject.kind === 'Pod'
       ? own.best.waiting < own.before.waiting && !isStranded(own.best)
       : own.placed + own.waiting >= own.wanted;
-  const { isProven } = conclusionOf(proof, [proof.lacking > 0 && 'undoing it leaves pods waiting']);
+  const doubts = [own.doubt, own.attempt && schedulerDoubt(own.attempt.pod)];
+  const { isProven } = conclusionOf(proof, [...doubts, proof.lacking > 0 && 'undoing it leaves pods waiting']);
   return helps ? [{ ...suspect, proven: isProven }] : [];
 }
 

@@ -111,12 +111,18 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   return { id, proposals: finding.advice ?? [], changes, finding };
 }
 
-function answerLoss(group: LossGroup, ids: string[], snapshot: Snapshot, scope: Scope, kept?: KeptReplay) {
+function answerLoss(
+  group: LossGroup,
+  ids: string[],
+  known: Pick<Maintenance, 'snapshot' | 'hasGaps'>,
+  scope: Scope,
+  kept?: KeptReplay,
+) {
   const { members, report } = group;
   const onReplay = (): void => scope.progress?.('Searching for causes and remedies');
   // Other workloads are what they are by design, or have an answer of their own.
   const concerns = new Set(ids);
-  const renewed = (member: Maintenance): Maintenance => ({ ...member, snapshot, concerns, onReplay });
+  const renewed = (member: Maintenance): Maintenance => ({ ...member, ...known, concerns, onReplay });
   const [first, ...others] = [renewed(members[0]), ...members.slice(1).map(renewed)];
   const whole = kept?.member === members[0] ? kept.outcome : forecast(first);
   const worst = { ...whole, shortfalls: new Map([...whole.shortfalls].filter(([id]) => concerns.has(id))) };
@@ -175,11 +181,15 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const answered = groups.filter(({ report }) => surprises(report).length > 0).slice(0, MOST_ANSWERED);
   const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
   const snapshot = await reader.readAll(() => [...late, ...namespaceNeeds(scope, basis)]);
-  const answer = (group: LossGroup) => answerLoss(group, surprises(group.report).map(idOf), snapshot, scope, kept);
+  const gaps = gapsIn(needsIn(basis), vitalKinds(basis), inDoubt, basis, scope.spelling);
+  const known = {
+    snapshot,
+    hasGaps: gapsIn(needsIn(basis), [], inDoubt, basis, scope.spelling).unchecked !== undefined,
+  };
+  const answer = (group: LossGroup) => answerLoss(group, surprises(group.report).map(idOf), known, scope, kept);
   const answerAll = () => groups.map((group) => (answered.includes(group) ? answer(group) : group.report));
   const losses = await analyse(scope, undefined, answerAll);
   const unjudged = inDoubt.filter(({ unchecked }) => unchecked).map(({ workload }) => idOf(workload));
-  const gaps = gapsIn(needsIn(basis), vitalKinds(basis), inDoubt, basis, scope.spelling);
   const unchecked = unique([...(gaps.unchecked ?? []), ...unjudged, ...idle]);
   const notes = [
     ...idle.map((id) => `${id} has no running pod, so nothing was tried for it.`),

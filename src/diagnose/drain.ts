@@ -157,7 +157,7 @@ export function gapsIn(
 function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly Need[], spelling: Spelling): Report {
   const { snapshot } = maintenance;
   const gaps = gapsIn(needs, ['PodDisruptionBudget'], progressIn(outcome.runs), snapshot, spelling);
-  const drain = reportDrain(maintenance, outcome, spelling, gaps.unchecked !== undefined);
+  const drain = reportDrain({ ...maintenance, hasGaps: gaps.unchecked !== undefined }, outcome, spelling);
   return { ...headerOf(snapshot), pods: [], drain, ...gaps };
 }
 

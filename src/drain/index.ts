@@ -101,14 +101,8 @@ export function byCertainty<T extends StrandedWorkload>(
   return { stuck: idsOf(stranded.filter(isCertain)), atRisk: idsOf(stranded.filter((each) => !isCertain(each))) };
 }
 
-/** With `hasGaps`, it is not known whether admission would let the replacements in. */
-export function reportDrain(
-  maintenance: Maintenance,
-  before: Forecast,
-  spelling: Spelling,
-  hasGaps = false,
-): DrainReport {
-  const { snapshot, nodes, selector, evicted } = maintenance;
+export function reportDrain(maintenance: Maintenance, before: Forecast, spelling: Spelling): DrainReport {
+  const { snapshot, nodes, selector, evicted, hasGaps } = maintenance;
   const stranded = describeStranded(before, maintenance);
   const flags = flagsFor(maintenance);
   const preparation = snapshot.knows('Pod')

@@ -12,7 +12,7 @@ import { workloadPods } from '../model/owners.js';
 import { isPending, isPlaced, isReady, isTerminating } from '../model/pods.js';
 import { count } from '../model/prose.js';
 import { isSetback, judge, judgeAdvice, unproven, type Candidate, type Goal } from './judge.js';
-import { rank, type Choice } from './ranking.js';
+import { cloudRefuses, rank, type Choice } from './ranking.js';
 import { isOverlooked, mayNodesHelp, newNodesFor } from './scale-ups.js';
 import { searchFixes } from './search.js';
 import { helmRollback } from './spell/sources.js';
@@ -50,7 +50,10 @@ function waiting({ waitUntil = 0, nodesComing, awaited, traits }: Finding, newNo
     cost: 0,
     notes: awaited
       ? ['If that has not happened by then, ask again.']
-      : present([newNodes && nodesComing !== undefined && reach, `If none has come by then, ask again, or ${next}.`]),
+      : present([
+          newNodes?.isProven && nodesComing !== undefined && reach,
+          `If none has come by then, ask again, or ${next}.`,
+        ]),
   });
 }
 
@@ -95,7 +98,10 @@ function leavingNode(subject: Subject, goal: Goal): Candidate | undefined {
 
 /** Whether a plan should try new nodes for it. Nothing is replayed. */
 export const wantsNewNodes = (stuck: Case, explanation: Explanation): boolean =>
-  mayNodesHelp(stuck, explanation) && !awaitedFinding(explanation) && !isOverlooked(stuck);
+  mayNodesHelp(stuck, explanation) &&
+  !awaitedFinding(explanation) &&
+  !cloudRefuses(explanation) &&
+  !isOverlooked(stuck);
 
 /** `countsNodes` is false among many workloads: the others would fill this one's new nodes, so only a plan counts them. */
 export function findWaysOut(

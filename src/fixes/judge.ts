@@ -9,7 +9,7 @@ import { gangOf } from '../model/gangs.js';
 import { qualifiedName } from '../model/kinds.js';
 import type { Pod, StorageClass, Workload } from '../model/kube/index.js';
 import { describeWorkload, idOf, workloadPods } from '../model/owners.js';
-import { controllerOf, DEFAULT_SCHEDULER, isPlaced, isSimulated, schedulerOf } from '../model/pods.js';
+import { controllerOf, isPlaced, isSimulated, schedulerOf } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { Fix } from '../model/report.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
@@ -19,7 +19,7 @@ import { replay } from '../predicates/index.js';
 import { allowsTopology } from '../predicates/volume-binding/supply.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
 import { goesDown, isStranded, type Attempt } from '../simulate/progress.js';
-import { conclusionOf, prove, type Conclusion, type Proof } from '../simulate/prove.js';
+import { conclusionOf, prove, schedulerDoubt, type Conclusion, type Proof } from '../simulate/prove.js';
 import { provisioningObstacles } from '../simulate/provisioner.js';
 import type { Outcome, WorkloadOutcome } from '../simulate/run.js';
 import { withClaimsMade, type Deployable } from '../simulate/what-if.js';
@@ -119,8 +119,7 @@ export function* lastingHolds(findings: readonly Finding[], before: Pod, pod = b
     const { simulated, schedulerMissing } = finding.traits;
     if (finding.holdsPod && !simulated && !(schedulerMissing && changesScheduler)) yield finding.headline;
   }
-  if (schedulerOf(pod) !== DEFAULT_SCHEDULER)
-    yield `scheduler ${schedulerOf(pod)} may apply other rules than the default ones`;
+  yield* present(schedulerDoubt(pod));
 }
 
 /** Whether the pod has a node in every zone that the class could choose. */

@@ -59,6 +59,9 @@ function addsTo(other: Candidate, candidate: Candidate, { candidates }: Choice):
   return better !== candidate && (isWhole(other) || !isWhole(candidate));
 }
 
+export const cloudRefuses = ({ findings }: Pick<Goal, 'findings'>) =>
+  findings.some(({ traits }) => traits.cloudRefuses);
+
 /** A candidate that any of these holds for is not offered. */
 const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean> = {
   onlyAddsToABetterOne: (candidate, choice) =>
@@ -72,8 +75,7 @@ const LEFT_OUT: Record<string, (candidate: Candidate, choice: Choice) => boolean
     (offers(choice, 'wait') || choice.candidates.some((other) => other.isProven && !does(other, 'uncordonRetired'))),
 
   asksCloudThatHasNone: (candidate, { goal }) =>
-    (does(candidate, 'newNodes') || does(candidate, 'askForNode')) &&
-    goal.findings.some(({ traits }) => traits.cloudRefuses),
+    (does(candidate, 'newNodes') || does(candidate, 'askForNode')) && cloudRefuses(goal),
 
   addsNodesThatAreComing: (candidate, choice) => does(candidate, 'newNodes') && offers(choice, 'enoughComing'),
 

@@ -55,7 +55,8 @@ function remedySection(remedy: AuditRemedy, loss: AuditLoss, stranded: Stranded)
     clears.length < stranded.length && `for ${listOf(clears.map(describeId))}`,
     covers.length < loss.names.length && `against the loss of ${listOf(covers, 3, 'or')}`,
   ].filter(Boolean);
-  const blocks = fixBlocks(remedy, proven && reach.length > 0 && `Proven ${reach.join(', ')}.`);
+  const scope = covers.length > 0 && reach.length > 0 && `${proven ? 'Proven' : 'Replayed'} ${reach.join(', ')}.`;
+  const blocks = fixBlocks(remedy, scope);
   return { title: `Remedy: ${title}`, aside: proven ? 'proven' : 'advice', tone: proven ? 'good' : 'caution', blocks };
 }
 

@@ -3,6 +3,7 @@ import { present, sortBy, sumOf, unique, type Sparse } from '../model/collection
 import type { Edit } from '../model/edit.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { idOf, workloadId } from '../model/owners.js';
+import { schedulerOf, DEFAULT_SCHEDULER } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { pastedKinds } from '../model/unprinted.js';
 import { goesDown, isStranded, podsLacking } from './progress.js';
@@ -63,6 +64,9 @@ export function prove(snapshot: Snapshot, edits: readonly Edit[], goal: Watched,
     of: (object) => outcome.workloads.get(workloadId(object, snapshot)),
   };
 }
+
+export const schedulerDoubt = (pod: Pod): string | false =>
+  schedulerOf(pod) !== DEFAULT_SCHEDULER && `scheduler ${schedulerOf(pod)} may apply other rules than the default ones`;
 
 export interface Conclusion {
   isProven: boolean;

@@ -152,6 +152,16 @@ test.each([
   expect(fixes[0].notes.join()).toContain(words);
 });
 
+test('a node that is coming is not said to place all pods where a quota refuses some', () => {
+  const short = deployed(workload('Deployment', 'web', cpu('3'), { replicas: 5 }), ['a', 'b', undefined]);
+  const quota = object('ResourceQuota', 'team', { spec: { hard: { pods: '3' } }, status: { used: { pods: '3' } } });
+  const message = 'pod triggered scale-up: [{general 2->3 (max: 9)}]';
+  const asked = said(short.at(-1), 'cluster-autoscaler', 'TriggeredScaleUp', message);
+  const [wait] = answerFor([...marked(EKS), ...short, quota, asked]).fixes;
+  expect(wait.title).toMatch(/^do nothing/);
+  expect(wait.notes.join()).not.toContain('all of its pods');
+});
+
 test('requests are shown against use where the metrics API has every pod', () => {
   const metrics = web
     .slice(2, 4)

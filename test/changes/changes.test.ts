@@ -207,6 +207,14 @@ test.each([
   ]);
 });
 
+test.each([
+  ['default-scheduler', true],
+  ['packer', false],
+])('under %s, the blame for a cordon is proven as far as its fix is: %s', (schedulerName, proven) => {
+  const { changes, fixes } = answerFor([cordoned('a', 15), ...deployed(web({ schedulerName }, 1))]);
+  expect([changes[0].proven, fixes.find(({ title }) => title === 'uncordon a').proven]).toEqual([proven, proven]);
+});
+
 describe('a rollback', () => {
   const nodes = ['a', 'b'].map((name) => node(name));
   const crashing = (each) =>

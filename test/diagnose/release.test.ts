@@ -187,6 +187,15 @@ describe('others', () => {
     );
     expect([displaces, notes[0]]).toEqual([['ml/Pod/train'], expect.stringContaining('may crowd out Pod ml/train')]);
   });
+
+  test.each([
+    [2, ['ml/Deployment/train']],
+    [1, []],
+  ])('are named if a release of %i CPUs leaves room for only some of their waiting pods: %s', async (size, names) => {
+    const train = workload('Deployment', 'ml/train', { requests: { cpu: '1500m' } }, { replicas: 2 });
+    const { displaces } = await apply([node('a'), ...deployed(train, [undefined, undefined])], hungry('web', size));
+    expect(displaces).toEqual(names);
+  });
 });
 
 describe('what the server takes, and that does not start', () => {

@@ -7,6 +7,7 @@ import { ask, scopeOf } from '../diagnose/ask.js';
 import { stuck, stuckDeployment } from '../diagnose/fixtures.js';
 import { node, pod, REQUIRED, snapshotOf } from '../support/builders.js';
 import { between, pick, shape } from '../support/chance.js';
+import { said } from '../support/said.js';
 import { deployed, workload } from '../support/workloads.js';
 
 const POOL = { 'eks.amazonaws.com/nodegroup': 'general', disk: 'ssd' };
@@ -51,6 +52,15 @@ test('a step that adds nodes says whose hostPath starts empty there', async () =
   ];
   const { plan } = await ask([...FULL, ...pods], [], { shown: 'summary' });
   expect(plan.steps[0].notes).toContain('On a new node, hostPath /srv/db starts empty.');
+});
+
+test('no step asks for nodes that the cloud has just refused', async () => {
+  const pods = ['api', 'web'].map((name) => stuck(name, sized(6000)));
+  const failure = 'Node scale up in zones east associated with this pod failed: GCE out of resources.';
+  const refusals = pods.map((each) => said(each, 'cluster-autoscaler', 'FailedScaleUp', failure));
+  const stepsWith = async (events) => (await ask([...FULL, ...pods, ...events], [], { shown: 'summary' })).plan.steps;
+  expect(await stepsWith([])).toHaveLength(1);
+  expect(await stepsWith(refusals)).toEqual([]);
 });
 
 async function nodesFor(sizes) {

@@ -1,20 +1,19 @@
 // Answers for manifests that are not applied yet. They are one release, and are judged together.
 import type { Source } from '../../cluster/source.js';
-import { roomFor } from '../../drain/forecast.js';
 import { awaitsNode } from '../../explain/case.js';
 import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import { present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { KINDS, namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
-import type { KubeObject, Workload } from '../../model/kube/index.js';
+import type { KubeObject, Pod, Workload } from '../../model/kube/index.js';
 import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';
 import { count, listOf } from '../../model/prose.js';
 import type { Release, Untried } from '../../model/release.js';
 import type { WorkloadName } from '../../model/report.js';
 import { all, covers, type Need, type Read, type Snapshot } from '../../model/snapshot.js';
-import { isStranded } from '../../simulate/progress.js';
+import { isStranded, podsLacking } from '../../simulate/progress.js';
 import { admissionNeeds, startNeeds } from '../../simulate/refusals.js';
 import type { Run, WorkloadOutcome } from '../../simulate/run.js';
 import { isDeployable, type Deployed } from '../../simulate/what-if.js';
@@ -29,6 +28,8 @@ import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '
 import { beyondQuota, countNeeds, judgeUpdates, type Unreplayed } from './refused-objects.js';
 import { dependencyNeeds, scaledUpBy, withDependencies } from './dependencies.js';
 import { replayStages, stagesOf, type Stage, type StageOutcome } from './stages.js';
+import { fitsSomewhere } from '../../predicates/index.js';
+import { prove } from '../../simulate/prove.js';
 
 const isOwn = (id: string, release: readonly Deployed[]): boolean =>
   release.some(({ manifest, run }) => workloadId(manifest, run.snapshot) === id);
@@ -51,10 +52,11 @@ function preemptionNote(outcome: WorkloadOutcome, runs: readonly Run[]): string 
 /** The workloads with a pod that waits now, and for which there is room only until the release takes it. */
 function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
   const after = deployed[0]?.run.snapshot ?? start;
-  const waiting = start.list('Pod').filter((pod) => awaitsNode(pod) && !liveVersionOf(pod, after)?.spec.nodeName);
-  return oneOfEachShape(waiting.filter((pod) => !isOwn(workloadId(pod, start), deployed)))
-    .filter((pod) => roomFor(pod, start, 1) > 0 && roomFor(pod, after, 1) === 0)
-    .map((pod) => workloadOf(pod, start));
+  const others = start.list('Pod').filter((pod) => awaitsNode(pod) && !isOwn(workloadId(pod, start), deployed));
+  const waiting = oneOfEachShape(others).filter((pod) => fitsSomewhere(pod, start));
+  const [without, beside] = [start, after].map((cluster) => prove(cluster, [], waiting, { countsOnly: true }));
+  const loses = (pod: Pod): boolean => podsLacking(beside?.of(pod)) > podsLacking(without?.of(pod));
+  return waiting.filter(loses).map((pod) => workloadOf(pod, start));
 }
 
 export function effectsOf(stage: StageOutcome): { displaces: string[]; notes: string[] } {
