@@ -1,48 +1,25 @@
 // Every restart, node and zone that a cluster may lose, and what each would cost.
-import { forecast, HUGE, MOST_WORK, roomFor, strandedPods, workOf } from '../drain/forecast.js';
+import { forecast, HUGE, MOST_WORK, strandedPods, workOf } from '../drain/forecast.js';
 import type { DrainShortfall, Forecast, Maintenance } from '../drain/forecast.js';
 import { byCertainty, describeStranded } from '../drain/index.js';
 import { failingTheirJobs } from '../drain/losses.js';
 import { zoneOf } from '../knowledge/node-life.js';
-import {
-  flatten,
-  groupBy,
-  isDefined,
-  memoize,
-  memoizeByValue,
-  own,
-  sortBy,
-  sumOf,
-  unique,
-} from '../model/collections.js';
-import type { Edit, EditOf } from '../model/edit.js';
-import { gangOf } from '../model/gangs.js';
+import { flatten, groupBy, isDefined, memoize, own, sortBy, sumOf, unique } from '../model/collections.js';
+import type { EditOf } from '../model/edit.js';
 import type { Pod } from '../model/kube/index.js';
-import { controllerKey, idOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
-import {
-  controllerOf,
-  isPlaced,
-  isReady,
-  isSimulated,
-  isTerminating,
-  lacksNode,
-  priorityOf,
-  requiredTerms,
-} from '../model/pods.js';
-import { count } from '../model/prose.js';
+import { controllerKey, idOf, nameWorkloadOf, nodesUnder, ownersOf, templateOf, workloadId } from '../model/owners.js';
+import { controllerOf, isPlaced, isReady, isTerminating } from '../model/pods.js';
+import { count, listOf } from '../model/prose.js';
 import { surprisesAmong, type AuditDowntime, type AuditLoss, type DesignReason } from '../model/report.js';
 import { nodeTermsOf } from '../model/selectors.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { volumesOf } from '../model/storage.js';
 import { HOSTNAME } from '../model/well-known.js';
 import { prepareFilters } from '../predicates/index.js';
-import { isNodeLocal } from '../simulate/cluster-state.js';
 import { podsToEvict, roleInDrain, takenBy } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
-import { prove } from '../simulate/prove.js';
-import { podCharge, quotaLines } from '../simulate/quota.js';
 import { progressIn } from '../simulate/run.js';
-import { selfApprovingWorkloads } from '../simulate/webhooks.js';
+import { plainlyHarmless } from './plain.js';
 
 /** Losses that cost the same. */
 export interface LossGroup {
@@ -57,9 +34,6 @@ export interface KeptReplay {
   outcome: Forecast;
   podsLost: number;
 }
-
-/** A loss that moves more pods than this is always replayed. */
-const MOST_PLAIN = 200;
 /** The losses of nodes and zones share what this many drains may spend. */
 const DRAINS_OF_EFFORT = 4;
 
@@ -70,38 +44,6 @@ export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<
   const byWorkload = groupBy(byController, ([pod]) => workloadId(pod, snapshot));
   return new Map([...byWorkload].map(([id, revisions]) => [id, flatten(revisions)]));
 };
-
-/**
- * On how many of today's nodes the pod's replacement would fit. None unless a replay makes it without any doubt, and it
- * needs nothing but room. Under a quota it matters what each replica gives back, and they may differ.
- */
-function plainRoom(pod: Pod, snapshot: Snapshot): number {
-  const id = workloadId(pod, snapshot);
-  const isSimple = ['ReplicaSet', 'ReplicationController', 'Job'].includes(controllerOf(pod)?.kind ?? '');
-  if (!isSimple || !isNodeLocal(pod, snapshot) || selfApprovingWorkloads(snapshot).has(id)) return 0;
-  const deletion: Edit = { type: 'delete', pods: [pod], mode: 'force' };
-  const { worst: run } = prove(snapshot, [deletion], [], { only: 'spread', countsOnly: true });
-  const { doubt, obstacle, attempt, unchecked } = run.progress.get(id) ?? {};
-  const next = run.tried.find((each) => isSimulated(each) && controllerKey(each) === controllerKey(pod));
-  if (!next || (doubt ?? obstacle ?? attempt?.refusal ?? unchecked)) return 0;
-  const isCharged = quotaLines(podCharge(next, snapshot), snapshot).length > 0;
-  return isNodeLocal(next, snapshot) && !gangOf(next, snapshot) && !isCharged ? roomFor(next, snapshot, MOST_PLAIN) : 0;
-}
-
-/** The losses of which each pod has more nodes to go to than all the others could fill. Replicas share the work. */
-function plainlyHarmless(losses: readonly Maintenance[], snapshot: Snapshot): Set<Maintenance> {
-  const pending = snapshot.list('Pod').filter(lacksNode);
-  // A Pending pod can fill one node, unless it repels others from a whole domain, or may preempt them.
-  const repelsWidely = (pod: Pod) => requiredTerms(pod, 'podAntiAffinity').some((it) => it.topologyKey !== HOSTNAME);
-  const outranks = (pod: Pod) => snapshot.nodes.some(({ tenancy }) => tenancy.lowestPriority < priorityOf(pod));
-  const rivals = pending.some((pod) => repelsWidely(pod) || outranks(pod)) ? Infinity : pending.length;
-  const roomOf = memoizeByValue((pod: Pod) => plainRoom(pod, snapshot), controllerKey);
-  const isPlain = ({ evicted, nodes }: Maintenance): boolean => {
-    const needed = evicted.length + nodes.length + rivals;
-    return evicted.every((pod) => needed <= MOST_PLAIN && roomOf(pod) >= needed);
-  };
-  return new Set(losses.filter(isPlain));
-}
 
 /** Whether the pod names its node, itself or by a volume. */
 function isTiedToNode(pod: Pod, snapshot: Snapshot): boolean {
@@ -236,4 +178,18 @@ export function findLosses(workloads: Map<string, Pod[]>, snapshot: Snapshot, pr
   const inOnePlace = [...workloads].flatMap(([id, pods]) => downtimeOf(id, pods, snapshot, zones.length > 1));
   const downtime = sortBy(inOnePlace, ({ ready }) => -ready);
   return { tried, groups: grouped(costs), kept, inDoubt: [...inDoubt.values()], downtime };
+}
+
+/** A node that is down still counts as a place to spread over, until it is deleted. */
+export function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Snapshot): string[] {
+  const spread = [...workloads.values()].flatMap(([pod]) => {
+    const top = pod && ownersOf(pod, snapshot).top;
+    const rules = top ? (templateOf(top).spec.topologySpreadConstraints ?? []) : [];
+    const countsDeadNodes = rules.some(
+      (rule) => rule.whenUnsatisfiable === 'DoNotSchedule' && rule.nodeTaintsPolicy !== 'Honor',
+    );
+    return pod && countsDeadNodes ? nameWorkloadOf(pod, snapshot) : [];
+  });
+  const note = `Lost nodes are taken to be deleted. Until they are, they count in the spread rules of ${listOf(spread)}, which can keep new pods Pending. With nodeTaintsPolicy: Honor they do not.`;
+  return spread.length > 0 ? [note] : [];
 }

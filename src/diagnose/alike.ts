@@ -3,7 +3,7 @@ import type { Blamed } from '../changes/index.js';
 import { awaitsNode, caseOf, type Case } from '../explain/case.js';
 import type { Finding } from '../explain/finding.js';
 import type { RankedRejections } from '../explain/ranking.js';
-import { adviceOnly } from '../fixes/index.js';
+import { adviceOnly, type Inquiry, findWaysOut } from '../fixes/index.js';
 import type { Candidate } from '../fixes/judge.js';
 import { spellCandidates } from '../fixes/spell/fix.js';
 import { goalOf, subjectOf } from '../fixes/subject.js';
@@ -18,8 +18,8 @@ import type { Snapshot } from '../model/snapshot.js';
 import { isBound, usersOfClaim } from '../model/storage.js';
 import { isPasted } from '../model/unprinted.js';
 import { repellingSelectors } from '../predicates/inter-pod-affinity.js';
-import { fullAnswer, identityOf, inquire, searchLater, UNSEARCHED, waysOutOf, withReport } from './answer.js';
-import type { Answer, Answers, Asked, Inquiry } from './answer.js';
+import { fullAnswer, identityOf, inquire, searchLater, UNSEARCHED, withReport } from './answer.js';
+import type { Answer, Answers, Asked } from './answer.js';
 
 // A StatefulSet's members differ in name, and in the volume that each has. Those whose volumes lie in one place are alike.
 
@@ -181,7 +181,7 @@ function recoveryLike({ recovery }: Answer, { pod, snapshot }: Case, spelling: S
 /** A set's full answers. `countsNodes` is as for `findWaysOut`. */
 export function answerInFull(set: AlikePods, asked: Asked, countsNodes?: boolean): Answers {
   const answerOne = (inquiry: Inquiry): Answer => {
-    if (!set.isSurplus) return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling, countsNodes), asked);
+    if (!set.isSurplus) return fullAnswer(inquiry, findWaysOut(inquiry, asked.spelling, countsNodes), asked);
     const advice = adviceOnly(goalOf(subjectOf(inquiry.stuck), inquiry.explanation.findings));
     return withReport(fullAnswer(inquiry, advice, asked), { noFix: undefined, ...UNSEARCHED });
   };

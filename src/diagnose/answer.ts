@@ -6,7 +6,7 @@ import type { Finding } from '../explain/finding.js';
 import { explain } from '../explain/index.js';
 import { explainFocus } from '../explain/named-node.js';
 import type { RankedRejections } from '../explain/ranking.js';
-import { findWaysOut, wantsNewNodes, type WaysOut } from '../fixes/index.js';
+import { findWaysOut, wantsNewNodes, type Inquiry, type WaysOut } from '../fixes/index.js';
 import { lastingHolds } from '../fixes/judge.js';
 import type { StuckWorkload } from '../fixes/plan.js';
 import { nodesAllowed } from '../fixes/problems.js';
@@ -63,13 +63,6 @@ export function identityOf({ pod, owners }: Pick<Case, 'pod' | 'owners'>): Ident
   };
 }
 
-/** Why a pod is stuck, and since what. */
-export interface Inquiry {
-  stuck: Case;
-  explanation: Explanation;
-  changes: readonly Blamed[];
-}
-
 /** The pod exists, waits for a node, and no node takes it. */
 const isShutOut = ({ pod, hypothetical, verdicts }: Case, { verdict }: Explanation): boolean =>
   verdict === 'blocked' && awaitsNode(pod) && !hypothetical && !verdicts.some(fits);
@@ -85,12 +78,6 @@ export function inquire(stuck: Case, shared?: RankedRejections, changes?: readon
   changes ??= blame(pod, verdicts.every(isUsable) ? verdicts : verdicts.filter(isUsable), snapshot);
   return { stuck, explanation, changes };
 }
-
-export const waysOutOf = (
-  { stuck, explanation, changes }: Inquiry,
-  spelling: Spelling,
-  countsNodes?: boolean,
-): WaysOut => findWaysOut(stuck, explanation, changes, spelling, countsNodes);
 
 const briefCause = ({ code, message, rules, traits, basis, sources }: Finding): Cause => ({
   code,
@@ -137,7 +124,7 @@ export function detailsOf(explanation: Explanation, ways: WaysOut, spelling: Spe
 
 /** Searches afresh, so that a pod whose fixes may never be wanted holds no replay in memory. */
 export const searchLater = (pod: Pod, snapshot: Snapshot, spelling: Spelling) => (): WaysOut[] => [
-  waysOutOf(inquire(caseOf(pod, snapshot)), spelling, false),
+  findWaysOut(inquire(caseOf(pod, snapshot)), spelling, false),
 ];
 
 export const UNSEARCHED = {
@@ -187,5 +174,5 @@ export function fullAnswer(inquiry: Inquiry, ways: WaysOut, { spelling, node, sh
 /** Explains, blames and fixes one pod. Reads nothing. */
 export function answerCase(stuck: Case, asked: Asked): Answer {
   const inquiry = inquire(stuck);
-  return fullAnswer(inquiry, waysOutOf(inquiry, asked.spelling), asked);
+  return fullAnswer(inquiry, findWaysOut(inquiry, asked.spelling), asked);
 }

@@ -1,5 +1,5 @@
 // Reads what an audit needs, and gives the most harmful losses their causes and remedies.
-import { findLosses, runningWorkloads, type KeptReplay, type LossGroup } from '../audit/losses.js';
+import { findLosses, runningWorkloads, spreadNote, type KeptReplay, type LossGroup } from '../audit/losses.js';
 import { remediesAgainst } from '../audit/remedies.js';
 import { asChange, blame } from '../changes/index.js';
 import type { Source } from '../cluster/source.js';
@@ -8,27 +8,19 @@ import { describeStranded } from '../drain/index.js';
 import { MOST_WORK_TO_SEARCH } from '../drain/new-nodes.js';
 import { caseOf, type Case } from '../explain/case.js';
 import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
+import { findWaysOut } from '../fixes/index.js';
 import { isDefined, memoize, present, sortBy, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { Edit, Spelling } from '../model/edit.js';
 import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Kind, Pod, Workload } from '../model/kube/index.js';
-import {
-  controllerKey,
-  idOf,
-  isBuiltInOwner,
-  nameWorkloadOf,
-  ownersOf,
-  templateOf,
-  workloadId,
-} from '../model/owners.js';
+import { controllerKey, idOf, isBuiltInOwner, ownersOf, workloadId } from '../model/owners.js';
 import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
-import { listOf } from '../model/prose.js';
 import { surprisesAmong, type AuditReport, type Report } from '../model/report.js';
 import { needKey, podsIn, type Need, type Snapshot } from '../model/snapshot.js';
 import { roleInDrain } from '../simulate/drain.js';
 import { prove } from '../simulate/prove.js';
 import { startNeeds } from '../simulate/refusals.js';
-import { causesOf, inquire, waysOutOf } from './answer.js';
+import { causesOf, inquire } from './answer.js';
 import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
@@ -99,7 +91,7 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   const [id, stuck, { attempt }] = [idOf(progress.workload), caseFor(shortfall, member), progress];
   if (stuck) {
     const inquiry = inquire(stuck, undefined, loss?.workload ? undefined : []);
-    const harmless = waysOutOf(inquiry, spelling, false).ranked.filter(({ proof }) => !proof?.harm.displaces.length);
+    const harmless = findWaysOut(inquiry, spelling, false).ranked.filter(({ proof }) => !proof?.harm.displaces.length);
     const proposals = harmless.map(({ proposal, doubts }) => ({ ...proposal, doubts }));
     return { id, proposals, changes: inquiry.changes };
   }
@@ -111,21 +103,13 @@ function lookInto(shortfall: DrainShortfall, member: Maintenance, spelling: Spel
   return { id, proposals: finding.advice ?? [], changes, finding };
 }
 
-function answerLoss(
-  group: LossGroup,
-  ids: string[],
-  known: Pick<Maintenance, 'snapshot' | 'hasGaps'>,
-  scope: Scope,
-  kept?: KeptReplay,
-) {
-  const { members, report } = group;
+/** `known` is what has been read since the losses were found. */
+function answerLoss({ members, report }: LossGroup, known: Partial<Maintenance>, scope: Scope, kept?: KeptReplay) {
   const onReplay = (): void => scope.progress?.('Searching for causes and remedies');
-  // Other workloads are what they are by design, or have an answer of their own.
-  const concerns = new Set(ids);
-  const renewed = (member: Maintenance): Maintenance => ({ ...member, ...known, concerns, onReplay });
+  const renewed = (member: Maintenance): Maintenance => ({ ...member, ...known, onReplay });
   const [first, ...others] = [renewed(members[0]), ...members.slice(1).map(renewed)];
   const whole = kept?.member === members[0] ? kept.outcome : forecast(first);
-  const worst = { ...whole, shortfalls: new Map([...whole.shortfalls].filter(([id]) => concerns.has(id))) };
+  const worst = { ...whole, shortfalls: new Map([...whole.shortfalls].filter(([id]) => known.concerns?.has(id))) };
   const explained = describeStranded(worst, first, MOST_WORKLOADS).slice(0, MOST_WORKLOADS);
   const inquiries = (workOf(first) > MOST_WORK_TO_SEARCH && first.loss?.zone ? [] : explained).flatMap((each) => {
     const shortfall = worst.shortfalls.get(idOf(each));
@@ -148,20 +132,6 @@ function historyNeeds({ members: [member] }: LossGroup): Need[] {
   return cases.flatMap(({ pod, snapshot }) => lateNeeds([pod], snapshot));
 }
 
-/** A node that is down still counts as a place to spread over, until it is deleted. */
-function spreadNote(workloads: ReadonlyMap<string, readonly Pod[]>, snapshot: Snapshot): string[] {
-  const spread = [...workloads.values()].flatMap(([pod]) => {
-    const top = pod && ownersOf(pod, snapshot).top;
-    const rules = top ? (templateOf(top).spec.topologySpreadConstraints ?? []) : [];
-    const countsDeadNodes = rules.some(
-      (rule) => rule.whenUnsatisfiable === 'DoNotSchedule' && rule.nodeTaintsPolicy !== 'Honor',
-    );
-    return pod && countsDeadNodes ? nameWorkloadOf(pod, snapshot) : [];
-  });
-  const note = `Lost nodes are taken to be deleted. Until they are, they count in the spread rules of ${listOf(spread)}, which can keep new pods Pending. With nodeTaintsPolicy: Honor they do not.`;
-  return spread.length > 0 ? [note] : [];
-}
-
 export async function surveyAudit(scope: Scope, source: Source): Promise<Report> {
   const reader = new Reader(source, scope);
   if (!isScan(scope)) await readTargets(scope, reader);
@@ -182,11 +152,10 @@ export async function surveyAudit(scope: Scope, source: Source): Promise<Report>
   const late = await analyse(scope, undefined, () => answered.flatMap(historyNeeds));
   const snapshot = await reader.readAll(() => [...late, ...namespaceNeeds(scope, basis)]);
   const gaps = gapsIn(needsIn(basis), vitalKinds(basis), inDoubt, basis, scope.spelling);
-  const known = {
-    snapshot,
-    hasGaps: gapsIn(needsIn(basis), [], inDoubt, basis, scope.spelling).unchecked !== undefined,
-  };
-  const answer = (group: LossGroup) => answerLoss(group, surprises(group.report).map(idOf), known, scope, kept);
+  const hasGaps = gapsIn(needsIn(basis), [], inDoubt, basis, scope.spelling).unchecked !== undefined;
+  // Other workloads are what they are by design, or have an answer of their own.
+  const knownFor = ({ report }: LossGroup) => ({ snapshot, hasGaps, concerns: new Set(surprises(report).map(idOf)) });
+  const answer = (group: LossGroup) => answerLoss(group, knownFor(group), scope, kept);
   const answerAll = () => groups.map((group) => (answered.includes(group) ? answer(group) : group.report));
   const losses = await analyse(scope, undefined, answerAll);
   const unjudged = inDoubt.filter(({ unchecked }) => unchecked).map(({ workload }) => idOf(workload));

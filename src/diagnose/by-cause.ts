@@ -1,6 +1,7 @@
 // Very many stuck workloads are grouped before any fix is searched for, so that cost follows what is shown.
 import { awaitsNode } from '../explain/case.js';
 import type { RankedRejections } from '../explain/ranking.js';
+import type { Inquiry } from '../fixes/index.js';
 import { uniqueBy } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import { workloadId } from '../model/owners.js';
@@ -8,7 +9,7 @@ import { count } from '../model/prose.js';
 import { MOST_GROUPS_WITH_FIXES } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { alikePods, answerInFull, answerPods, answerSet, type AlikePods } from './alike.js';
-import { briefAnswer, searchLater, UNSEARCHED, withReport, type Answer, type Answers, type Inquiry } from './answer.js';
+import { briefAnswer, searchLater, UNSEARCHED, withReport, type Answer, type Answers } from './answer.js';
 import { answersByCause } from './groups.js';
 import type { Scope } from './query.js';
 import { IN_FULL_A_CAUSE, sharedRejections } from './size-ranges.js';

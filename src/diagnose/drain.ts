@@ -24,7 +24,7 @@ import { startNeeds } from '../simulate/refusals.js';
 import { progressIn, victimsAmong } from '../simulate/run.js';
 import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
 import { named, podNeeds, replayNeeds } from './needs.js';
-import { analyse, type AnalysisHooks, type DrainTarget, type PodSelector } from './query.js';
+import { analyse, type DrainTarget, type PodSelector, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import { requireNode } from './subjects.js';
@@ -161,13 +161,8 @@ function reportOf(maintenance: Maintenance, outcome: Forecast, needs: readonly N
   return { ...headerOf(snapshot), pods: [], drain, ...gaps };
 }
 
-export async function surveyDrain(
-  targets: readonly DrainTarget[],
-  source: Source,
-  spelling: Spelling,
-  hooks: AnalysisHooks = {},
-): Promise<Report> {
-  const reader = new Reader(source, hooks);
+export async function surveyDrain(targets: readonly DrainTarget[], scope: Scope, source: Source): Promise<Report> {
+  const reader = new Reader(source, scope);
   const listed = await reader.readAll(() => [{ kind: 'Node' }]);
   const which = requireNodes(targets, listed);
   const victims: Pod[] = [];
@@ -186,8 +181,8 @@ export async function surveyDrain(
   for (let round = 1; ; round++) {
     const snapshot = await reader.readAll((current) => [...needsOf(current), ...sizingNeeds(current)]);
     if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
-    const [maintenance, outcome] = await analyse(hooks, 'Replaying the drain', () => {
-      const planned = { ...maintenanceOf(which, snapshot), onReplay: () => hooks.progress?.('Replaying the drain') };
+    const [maintenance, outcome] = await analyse(scope, 'Replaying the drain', () => {
+      const planned = { ...maintenanceOf(which, snapshot), onReplay: () => scope.progress?.('Replaying the drain') };
       return [planned, forecast(planned)] as const;
     });
     const known = new Set(victims.map(controllerKey));
@@ -195,7 +190,7 @@ export async function surveyDrain(
       (pod) => !known.has(controllerKey(pod)),
     );
     if (more.length === 0 || round === MOST_ROUNDS)
-      return analyse(hooks, undefined, () => reportOf(maintenance, outcome, needsOf(snapshot), spelling));
+      return analyse(scope, undefined, () => reportOf(maintenance, outcome, needsOf(snapshot), scope.spelling));
     victims.push(...more);
   }
 }

@@ -94,7 +94,7 @@ async function surveyOf({ release }: Query, source: Source, scope: Scope, hooks:
 async function reportFor(query: Query, source: Source, scope: Scope, hooks: Hooks): Promise<Report> {
   if (query.audit || query.drain) {
     const report = query.drain
-      ? await (await import('./drain.js')).surveyDrain(query.drain, source, scope.spelling, hooks)
+      ? await (await import('./drain.js')).surveyDrain(query.drain, scope, source)
       : await (await import('./audit.js')).surveyAudit(scope, source);
     await save(query, source.snapshot(), hooks);
     return report;

@@ -2,7 +2,7 @@
 import { blame } from '../changes/index.js';
 import { awaitsNode, caseOf } from '../explain/case.js';
 import type { Explanation } from '../explain/explanation.js';
-import { adviceOnly } from '../fixes/index.js';
+import { adviceOnly, type Inquiry, findWaysOut } from '../fixes/index.js';
 import { combined, isSetback, judge, type Candidate, type Goal } from '../fixes/judge.js';
 import { MOST_FIXES, rank } from '../fixes/ranking.js';
 import { sortBy } from '../model/collections.js';
@@ -15,8 +15,8 @@ import { nameOf, type Focus } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { impactOf } from '../model/workload-status.js';
 import { prove } from '../simulate/prove.js';
-import { answerOf, detailsOf, inquire, waysOutOf, withReport } from './answer.js';
-import type { Answer, Asked, Inquiry } from './answer.js';
+import { answerOf, detailsOf, inquire, withReport } from './answer.js';
+import type { Answer, Asked } from './answer.js';
 
 /** What stops the pods once a proposal has let them be made. */
 interface Behind {
@@ -46,7 +46,7 @@ const namesUnmadePod = (edit: Edit): boolean =>
 /** The best fixes for the pods, each together with what lets them be made, and proven as one. They leave room for advice. */
 function wholeFixes({ first, inquiry }: Behind, goal: Goal, spelling: Spelling): Candidate[] {
   const whole: Candidate[] = [];
-  for (const { proposal, isProven } of waysOutOf(inquiry, spelling, false).ranked) {
+  for (const { proposal, isProven } of findWaysOut(inquiry, spelling, false).ranked) {
     const { kinds = [], edits = [] } = proposal;
     if (!isProven || edits.some(namesUnmadePod) || whole.length === MOST_FIXES - 1) continue;
     const judged = judge({ ...proposal, ...combined([first, proposal]), kinds: ['liftsBoth', ...kinds] }, goal);

@@ -136,7 +136,7 @@ export function troubledIn({ runs, shortfalls }: Forecast): string[] {
 
 /** The workloads whose pods without a node use up a budget on which the run hangs. */
 const holdingUp = memoize(({ holdouts, snapshot }: Run): ReadonlySet<string> => {
-  const budgets = unique(holdouts.flatMap((holdout) => (holdout.reason === 'budgetUsedUp' ? [holdout.budget] : [])));
+  const budgets = unique(holdouts.flatMap((holdout) => (holdout.reason === 'BudgetUsedUp' ? [holdout.budget] : [])));
   const waiting = budgets.flatMap((budget) => podsUnder(budget, snapshot)).filter(lacksNode);
   return new Set(waiting.map((pod) => workloadId(pod, snapshot)));
 });
@@ -229,7 +229,7 @@ export function forecast(maintenance: Maintenance, first: readonly Edit[] = [], 
   }
   const isChecked = (run: Run, pod: Pod): boolean => !run.progress.get(workloadId(pod, snapshot))?.unchecked;
   const hangs = (run: Run): boolean =>
-    run.holdouts.some(({ pod, reason }) => reason !== 'budgetUsedUp' || isChecked(run, pod));
+    run.holdouts.some(({ pod, reason }) => reason !== 'BudgetUsedUp' || isChecked(run, pod));
   const neverHangs = !mayHang && runs.every(({ holdouts }) => holdouts.length === 0);
   const isHarmful =
     runs.every((run) => hangs(run) || shortIn(run, maintenance).some(({ unchecked }) => !unchecked)) ||

@@ -17,12 +17,6 @@ export interface Hang {
   certain: boolean;
 }
 
-const CODES = {
-  budgetUsedUp: 'BudgetUsedUp',
-  severalBudgets: 'SeveralBudgets',
-  neverTerminates: 'NeverTerminates',
-} as const;
-
 const budgetsIn = (holdout: Holdout): readonly PodDisruptionBudget[] =>
   'budget' in holdout ? [holdout.budget] : 'budgets' in holdout ? holdout.budgets : [];
 
@@ -44,7 +38,7 @@ export function hangsOf({ runs, finishes }: Forecast): Hang[] {
 export const membersOf = (budget: PodDisruptionBudget, snapshot: Snapshot): Pod[] =>
   podsUnder(budget, snapshot).filter((pod) => !isTerminating(pod));
 
-function whyUsedUp({ budget, healthy, desired }: Holdout & { reason: 'budgetUsedUp' }, snapshot: Snapshot): string {
+function whyUsedUp({ budget, healthy, desired }: Holdout & { reason: 'BudgetUsedUp' }, snapshot: Snapshot): string {
   const { minAvailable, maxUnavailable } = budget.spec ?? {};
   const rule =
     maxUnavailable === undefined ? `minAvailable: ${minAvailable ?? ''}` : `maxUnavailable: ${maxUnavailable}`;
@@ -76,10 +70,10 @@ function messageOf({ holdouts, snapshot }: Hang): string {
   const pods = holdouts.map(({ pod }) => pod);
   const isOne = pods.length === 1;
   const nodeName = first.pod.spec.nodeName ?? '';
-  if (first.reason === 'budgetUsedUp')
+  if (first.reason === 'BudgetUsedUp')
     return `PodDisruptionBudget ${qualifiedName(first.budget)} refuses to let ${listOf(namesOf(pods))} go. ${whyUsedUp(first, snapshot)}`;
   const named = listOf(pods.map(qualifiedName));
-  if (first.reason === 'severalBudgets') {
+  if (first.reason === 'SeveralBudgets') {
     const budgets = listOf(namesOf(first.budgets));
     return `${named} ${isOne ? 'is' : 'are'} under ${first.budgets.length} PodDisruptionBudgets, ${budgets}. The eviction API refuses such a pod, whatever they allow.`;
   }
@@ -93,7 +87,7 @@ function messageOf({ holdouts, snapshot }: Hang): string {
 }
 
 export const describeHang = (hang: Hang): DrainHang => ({
-  code: CODES[hang.holdouts[0].reason],
+  code: hang.holdouts[0].reason,
   certain: hang.certain,
   pods: uniqueBy(hang.holdouts, ({ pod }) => qualifiedName(pod)).map(({ pod }) => qualifiedName(pod)),
   budgets: budgetsIn(hang.holdouts[0]).map(qualifiedName),

@@ -14,7 +14,7 @@ import { isSafe, strandedPods, waitingByWorkload } from './forecast.js';
 import type { DrainShortfall, Forecast, Maintenance } from './forecast.js';
 import { describeHang, hangsOf } from './hangs.js';
 import { flagsFor, lossesOf } from './losses.js';
-import { prepare, stepsOf } from './steps.js';
+import { stepsOf } from './steps.js';
 
 type StrandedCause = Pick<StrandedWorkload, 'summary' | 'causes'>;
 
@@ -105,13 +105,10 @@ export function reportDrain(maintenance: Maintenance, before: Forecast, spelling
   const { snapshot, nodes, selector, evicted, hasGaps } = maintenance;
   const stranded = describeStranded(before, maintenance);
   const flags = flagsFor(maintenance);
-  const preparation = snapshot.knows('Pod')
-    ? prepare(maintenance, before)
-    : { growths: [], remedies: [], before, after: before };
   const summary = summaryOf({ ...before, stranded, evictions: evicted.length }, before.isHarmful);
   const blind = blindSummary(maintenance, summary);
   const gap = blind || hasGaps ? 'something that decides the drain could not be read' : undefined;
-  const { steps, left, isProven } = stepsOf(preparation, maintenance, spelling, gap);
+  const { steps, left, isProven } = stepsOf(maintenance, before, spelling, gap);
   // A selector might pick the new nodes too.
   const which = { nodes, selector: steps.some((step) => step.nodes) ? undefined : selector };
   const pending = [...waitingByWorkload(snapshot).keys()];

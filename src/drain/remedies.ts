@@ -104,8 +104,8 @@ function dropOverlap(budgets: readonly PodDisruptionBudget[], snapshot: Snapshot
 /** A budget that is short only of replacements needs room, not an edit. */
 function forHang({ holdouts, snapshot: end }: Hang, { snapshot }: Maintenance): DrainRemedy[] {
   const [first] = holdouts;
-  if (first.reason === 'severalBudgets') return dropOverlap(first.budgets, snapshot);
-  if (first.reason !== 'budgetUsedUp') return [];
+  if (first.reason === 'SeveralBudgets') return dropOverlap(first.budgets, snapshot);
+  if (first.reason !== 'BudgetUsedUp') return [];
   const { budget, desired } = first;
   const { minAvailable, maxUnavailable, unhealthyPodEvictionPolicy } = budget.spec ?? {};
   const members = membersOf(budget, snapshot);

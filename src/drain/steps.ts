@@ -10,10 +10,9 @@ import { actionOf, remediesFor, type DrainRemedy } from './remedies.js';
 /** One remedy can bring the next obstacle to light. */
 const MOST_ROUNDS = 3;
 
-export interface Preparation {
+interface Preparation {
   growths: readonly DrainScaleUp[];
   remedies: readonly DrainRemedy[];
-  before: Forecast;
   after: Forecast;
 }
 
@@ -27,7 +26,7 @@ function cordonFor(edits: readonly Edit[], { nodes, selector, snapshot }: Mainte
 }
 
 /** Edits first, since they change how many nodes are needed. Those whose action is `futile` are left out. */
-export function prepare(maintenance: Maintenance, before: Forecast, futile: readonly string[] = []): Preparation {
+function prepare(maintenance: Maintenance, before: Forecast, futile: readonly string[] = []): Preparation {
   let [chosen, remedies, edited]: [DrainRemedy[], DrainRemedy[], Forecast] = [[], [], before];
   const edits = (): Edit[] => remedies.flatMap(editsOf);
   for (let round = 0; round < MOST_ROUNDS; round++) {
@@ -43,18 +42,16 @@ export function prepare(maintenance: Maintenance, before: Forecast, futile: read
   // A budget that is loosened in vain no longer guards a pod that has nowhere to go.
   const left = new Set(troubledIn(after));
   const inVain = chosen.filter(({ helps }) => helps.some((id) => left.has(id))).map(actionOf);
-  return inVain.length > 0
-    ? prepare(maintenance, before, [...futile, ...inVain])
-    : { growths, remedies, before, after };
+  return inVain.length > 0 ? prepare(maintenance, before, [...futile, ...inVain]) : { growths, remedies, after };
 }
 
 /**
  * The steps are judged as one. The last says what more the drain costs after them, and why they are not proven, unless
  * that is only what is `left`. `gap` is what kept the forecast from being certain.
  */
-export function stepsOf(preparation: Preparation, maintenance: Maintenance, spelling: Spelling, gap?: string) {
-  const { growths, remedies, before, after } = preparation;
+export function stepsOf(maintenance: Maintenance, before: Forecast, spelling: Spelling, gap?: string) {
   const { snapshot } = maintenance;
+  const { growths = [], remedies = [], after = before } = snapshot.knows('Pod') ? prepare(maintenance, before) : {};
   const proposals = [...growths.map((growth) => addingNodes(growth, maintenance, spelling)), ...remedies];
   const left = troubledIn(after);
   const helped = [...left, ...remedies.flatMap(({ helps }) => helps)];

@@ -18,6 +18,13 @@ import { searchFixes } from './search.js';
 import { helmRollback } from './spell/sources.js';
 import { goalOf, subjectOf, type Subject } from './subject.js';
 
+/** Why a pod is stuck, and since what. */
+export interface Inquiry {
+  stuck: Case;
+  explanation: Explanation;
+  changes: readonly Blamed[];
+}
+
 export interface WaysOut extends Pick<Choice, 'goal' | 'changes'> {
   /** Best first. */
   ranked: readonly Candidate[];
@@ -104,13 +111,7 @@ export const wantsNewNodes = (stuck: Case, explanation: Explanation): boolean =>
   !isOverlooked(stuck);
 
 /** `countsNodes` is false among many workloads: the others would fill this one's new nodes, so only a plan counts them. */
-export function findWaysOut(
-  stuck: Case,
-  explanation: Explanation,
-  changes: readonly Blamed[],
-  spelling: Spelling,
-  countsNodes = true,
-): WaysOut {
+export function findWaysOut({ stuck, explanation, changes }: Inquiry, spelling: Spelling, countsNodes = true): WaysOut {
   const subject = subjectOf(stuck);
   const goal = goalOf(subject, explanation.findings);
   const newNodes = countsNodes && mayNodesHelp(stuck, explanation) ? newNodesFor(stuck, goal, spelling) : undefined;

@@ -11,7 +11,7 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { claimsOf, classOf } from '../model/storage.js';
 import { describeTaint } from '../model/taints.js';
 import { ARCH, OS } from '../model/well-known.js';
-import type { Blocker, NodeVerdict } from '../predicates/blockers.js';
+import { namesHolders, type Blocker, type NodeVerdict } from '../predicates/blockers.js';
 import { prepareFilters } from '../predicates/index.js';
 import { awaitsNewVolume } from '../simulate/binder.js';
 import { provisioningObstacles, type Obstacle } from '../simulate/provisioner.js';
@@ -102,7 +102,7 @@ export const shortfall = ({ problems }: Pick<NodeProblems, 'problems'>): number 
   );
 
 const dependsOnNeighbours = ({ problems }: NodeProblems): boolean =>
-  problems.some((problem) => problem.reason === 'insufficient' || 'holder' in problem || 'holders' in problem);
+  problems.some((problem) => problem.reason === 'insufficient' || namesHolders(problem));
 
 /** The nodes worth trying to open, nearest first. */
 export function targetsAmong(nodes: readonly NodeProblems[], intended: ReadonlySet<string>): NodeProblems[] {

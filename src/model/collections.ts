@@ -76,23 +76,15 @@ export function memoize<K extends object, V>(compute: (key: K) => V, cache = new
   };
 }
 
-/** The same for a function of a name or the like. It forgets nothing, so the keys must be few. */
-export function memoizeByValue<K, V>(compute: (item: K) => V, keyOf = (item: K): unknown => item): (item: K) => V {
+/** The same for a function of a name or the like. Where the keys may be many, it forgets them all once it holds `most`. */
+export function memoizeByValue<K, V>(compute: (item: K) => V, keyOf = (item: K): unknown => item, most = Infinity) {
   const cache = new Map<unknown, V>();
-  return (item) => {
+  return (item: K): V => {
     const key = keyOf(item);
-    return (cache.has(key) ? cache : cache.set(key, compute(item))).get(key) as V;
-  };
-}
-
-/** The same for texts that may be many: once it holds `most`, it forgets them all. */
-export function memoizeRecent<V>(compute: (text: string) => V, most: number): (text: string) => V {
-  const cache = new Map<string, V>();
-  return (text) => {
-    let value = cache.get(text);
-    if (value !== undefined) return value;
+    let value = cache.get(key);
+    if (value !== undefined || cache.has(key)) return value as V;
     if (cache.size >= most) cache.clear();
-    cache.set(text, (value = compute(text)));
+    cache.set(key, (value = compute(item)));
     return value;
   };
 }

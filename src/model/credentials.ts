@@ -1,6 +1,6 @@
 // The one mask for credentials in text from outside. docs/access.md says what it finds.
 // Every pattern can start only where a word does, or looks a bounded way, so the time is linear.
-import { memoizeRecent } from './collections.js';
+import { memoizeByValue } from './collections.js';
 
 const MASK = '***';
 
@@ -133,7 +133,7 @@ const PLAIN_NAME = /^(?!gl|xox)(?:[a-z\d][a-z\d./-]*|[A-Za-z]{0,19})$/;
 
 const [MOST_RECENT, LONGEST_RECENT] = [1000, 1000];
 /** Replicas repeat their images and messages, and mostly arrive together. */
-const maskRecent = memoizeRecent(maskAnew, MOST_RECENT);
+const maskRecent = memoizeByValue(maskAnew, String, MOST_RECENT);
 
 /** The text with `***` in place of each credential. Masking it again changes nothing. */
 export function maskCredentials(text: string): string {

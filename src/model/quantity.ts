@@ -1,4 +1,4 @@
-import { memoizeRecent } from './collections.js';
+import { memoizeByValue } from './collections.js';
 
 /** A resource amount as the API writes it, such as `500m` or `2Gi`. */
 export type Quantity = string;
@@ -25,7 +25,7 @@ function parseAnew(text: string): bigint | undefined {
   return sign === '-' ? -size : size;
 }
 
-const parseRecent = memoizeRecent(parseAnew, MAX_CACHED);
+const parseRecent = memoizeByValue(parseAnew, String, MAX_CACHED);
 
 /** Thousandths of a unit, rounded up as the API server rounds. Undefined if the text is no quantity. */
 export const parseQuantity = (text: string): bigint | undefined =>

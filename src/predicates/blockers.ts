@@ -97,19 +97,13 @@ export const fits = (verdict: NodeVerdict): boolean => verdict.blockers.length =
 export const isCordon = (blocker: Blocker): boolean =>
   blocker.reason === 'cordoned' || (blocker.reason === 'untoleratedTaint' && blocker.taint.key === CORDON_TAINT.key);
 
-const OF_OTHER_PODS = new Set<Blocker['reason']>([
-  'portTaken',
-  'antiAffinity',
-  'repelled',
-  'skewExceeded',
-  'claimHeldByOnePod',
-  'diskInUse',
-  'attachLimit',
-]);
+export const namesHolders = (blocker: object): boolean => 'holder' in blocker || 'holders' in blocker;
 
 /** Whether the blocker could end with the leaving of other pods. */
 export const isAboutOtherPods = (blocker: Blocker): boolean =>
-  blocker.reason === 'insufficient' ? blocker.requested <= blocker.allocatable : OF_OTHER_PODS.has(blocker.reason);
+  blocker.reason === 'insufficient'
+    ? blocker.requested <= blocker.allocatable
+    : blocker.reason === 'skewExceeded' || blocker.reason === 'attachLimit' || namesHolders(blocker);
 
 export const blockersOf = <R extends Blocker['reason']>({ blockers }: NodeVerdict, reason: R): BlockerOf<R>[] =>
   blockers.filter((blocker): blocker is BlockerOf<R> => blocker.reason === reason);

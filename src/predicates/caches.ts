@@ -1,5 +1,5 @@
 // Work that is kept across pods and across changed copies of a snapshot.
-import { isDefined, memoize, memoizeRecent } from '../model/collections.js';
+import { isDefined, memoize, memoizeByValue } from '../model/collections.js';
 import type { Pod } from '../model/kube/index.js';
 import type { NodeInfo, Snapshot, SnapshotFacts } from '../model/snapshot.js';
 
@@ -10,7 +10,7 @@ const MAX_QUESTIONS = 256;
  * so it must hold, as JSON, everything that `compute` depends on besides its argument.
  */
 export function questionCache<K extends object, V>(): (question: unknown, compute: (key: K) => V) => (key: K) => V {
-  const cacheFor = memoizeRecent(() => new WeakMap<K, V>(), MAX_QUESTIONS);
+  const cacheFor = memoizeByValue(() => new WeakMap<K, V>(), String, MAX_QUESTIONS);
   return (question, compute) => memoize(compute, cacheFor(JSON.stringify(question)));
 }
 

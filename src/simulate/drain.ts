@@ -15,9 +15,9 @@ import { USUAL_TERMINATION, type Simulation } from './simulation.js';
 
 /** Why a pod is still on its node when nothing moves any more. */
 export type Holdout = { pod: Pod } & (
-  | { reason: 'budgetUsedUp'; budget: PodDisruptionBudget; healthy: number; desired: number }
-  | { reason: 'severalBudgets'; budgets: readonly PodDisruptionBudget[] }
-  | { reason: 'neverTerminates' }
+  | { reason: 'BudgetUsedUp'; budget: PodDisruptionBudget; healthy: number; desired: number }
+  | { reason: 'SeveralBudgets'; budgets: readonly PodDisruptionBudget[] }
+  | { reason: 'NeverTerminates' }
 );
 
 /** What kubectl makes of a pod, given every flag that it may demand. */
@@ -110,7 +110,7 @@ export class Drain {
   /** One round, of the watched pods or of the others, as the scenario has them go first. False if none could go. */
   evictMore(): boolean {
     const watchedFirst = this.scenario.order === 'pack';
-    this.holdouts = this.holdouts.filter(({ reason }) => reason !== 'budgetUsedUp');
+    this.holdouts = this.holdouts.filter(({ reason }) => reason !== 'BudgetUsedUp');
     return [watchedFirst, !watchedFirst].some((watched) => {
       const before = this.left.length;
       this.left = this.left.filter((pod) => this.isWatched(pod) !== watched || !this.isDoneWith(pod));
@@ -124,10 +124,10 @@ export class Drain {
     if (!pod || pod.metadata.uid !== listed.metadata.uid || pod.spec.nodeName !== listed.spec.nodeName) return true;
     const budgets = isPending(pod) || isTerminating(pod) ? [] : this.budgetsOf(listed);
     const holdout: Holdout | undefined =
-      budgets.length > 1 ? { pod, reason: 'severalBudgets', budgets } : budgets[0] && this.charge(budgets[0], pod);
+      budgets.length > 1 ? { pod, reason: 'SeveralBudgets', budgets } : budgets[0] && this.charge(budgets[0], pod);
     if (holdout) this.holdouts.push(holdout);
     else this.evict(pod);
-    return holdout?.reason !== 'budgetUsedUp';
+    return holdout?.reason !== 'BudgetUsedUp';
   }
 
   /** Undefined if the budget lets the pod go. */
@@ -141,7 +141,7 @@ export class Drain {
       !isReady(pod) &&
       (budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desired > 0 && healthy >= desired));
     if (!goesFree && healthy <= desired && !this.isSwitchedOver(budget, pod))
-      return { pod, reason: 'budgetUsedUp', budget, healthy, desired };
+      return { pod, reason: 'BudgetUsedUp', budget, healthy, desired };
     // What kept a pod from being ready may do the same to the next.
     if (!isReady(pod) && this.scenario.order === 'pack') ledger.doubtful++;
     return undefined;
@@ -164,7 +164,7 @@ export class Drain {
     const overdue = simulation.start.now - Date.parse(pod.metadata.deletionTimestamp ?? '') > USUAL_TERMINATION;
     if (overdue || simulation.isUnreachable(pod)) {
       simulation.delete(pod);
-      this.holdouts.push({ pod, reason: 'neverTerminates' });
+      this.holdouts.push({ pod, reason: 'NeverTerminates' });
       return;
     }
     simulation.delete(pod, true);

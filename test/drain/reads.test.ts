@@ -14,7 +14,7 @@ const objects = [
 
 async function nodesReadWhole(outcomeOf?) {
   const source = new FakeSource(objects, outcomeOf);
-  await surveyDrain(DRAINED, source, { connectionArgs: [] });
+  await surveyDrain(DRAINED, { spelling: { connectionArgs: [] } }, source);
   return source.asked.flatMap(({ fieldSelector }) => /^spec\.nodeName=(\w+)/.exec(fieldSelector)?.[1] ?? []).sort();
 }
 

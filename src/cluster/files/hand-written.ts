@@ -1,7 +1,7 @@
 // A dump written by hand describes a running cluster: this adds what the API server and the controllers would have.
-import { isMapping, valueAt } from '../../model/collections.js';
 import { isKind, KINDS, namespaceOf, type KubeObject } from '../../model/kinds.js';
 import type { Kind, ObjectOf, PersistentVolumeClaim, Pod } from '../../model/kube/index.js';
+import { merged } from '../../model/patch.js';
 import { statusesOf } from '../../model/pods.js';
 import { Snapshot } from '../../model/snapshot.js';
 import { classNameOf, defaultClasses, namesClaim } from '../../model/storage.js';
@@ -22,14 +22,8 @@ export function inNamespace(object: KubeObject, fallback: string): KubeObject {
 
 type Defaults<T> = T extends object ? { [K in keyof T]?: Defaults<T[K]> } : T;
 
-function merged(value: unknown, defaults: unknown): unknown {
-  if (!isMapping(defaults)) return value ?? defaults;
-  const added = Object.entries(defaults).map(([key, inner]) => [key, merged(valueAt(value, key), inner)] as const);
-  return { ...(value as object), ...Object.fromEntries(added.filter(([, inner]) => inner !== undefined)) };
-}
-
 /** Adds what is absent, at any depth. */
-const filledIn = <T extends KubeObject>(object: T, defaults?: Defaults<NoInfer<T>>) => merged(object, defaults) as T;
+const filledIn = <T extends KubeObject>(object: T, defaults?: Defaults<NoInfer<T>>) => merged(defaults, object) as T;
 
 /** Pods and claims are not here: what becomes of them depends on the cluster. */
 const API_DEFAULTS: { [K in Kind]?: (object: ObjectOf<K>) => Defaults<ObjectOf<K>> } = {

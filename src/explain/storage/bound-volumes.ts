@@ -8,7 +8,7 @@ import { describeRequirement, labelRequirements } from '../../model/selectors.js
 import type { NodeInfo, Snapshot } from '../../model/snapshot.js';
 import { provisions, waitsForConsumer } from '../../model/storage.js';
 import { isZoneKey } from '../../model/well-known.js';
-import type { NodeVerdict } from '../../predicates/blockers.js';
+import { namesHolders, type NodeVerdict } from '../../predicates/blockers.js';
 import { requiredNodeAffinity } from '../../predicates/node-affinity.js';
 import { claimRejections, isAbout, isSelected, nodesOf, type Case } from '../case.js';
 import { culpritOf, defineCauses, type Finding } from '../finding.js';
@@ -148,7 +148,7 @@ function moveData({ chain: { name }, volume }: VolumeReach, title: string): Prop
 function elsewhere(bound: VolumeReach, context: StorageContext): Finding {
   const { volume, site, rule, reach } = bound;
   // Where only other pods keep it from a node of the volume, neither a new node nor a new volume is the answer.
-  const isInReach = reach.some(({ blockers }) => blockers.every((it) => 'holder' in it || 'holders' in it));
+  const isInReach = reach.some(({ blockers }) => blockers.every(namesHolders));
   const title = `add a node for the pod ${site.place ?? `with ${site.labels}`}`;
   const addNode = !site.nodeKey && { kinds: ['askForNode'], title, lastResort: true };
   return CAUSES[rule === 'VolumeZone' ? 'VolumeZoneConflict' : 'VolumeNodeAffinityConflict']({

@@ -1,4 +1,4 @@
-import { memoize, memoizeByValue, memoizeRecent, sumOf } from '../../model/collections.js';
+import { memoize, memoizeByValue, sumOf } from '../../model/collections.js';
 import type { DeviceConstraint, DeviceSelector, DeviceWish, ResourceSlice } from '../../model/kube/index.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isHardTaint, isTolerated } from '../../model/taints.js';
@@ -14,7 +14,7 @@ let programOf: ((expression: string) => Program) | undefined;
 
 /** Loads the CEL library, which is large. Until then every selector is unknown. */
 export async function loadDeviceSelectors(): Promise<void> {
-  programOf ??= memoizeRecent((await import('./cel/compile.js')).compile, MAX_CACHED);
+  programOf ??= memoizeByValue((await import('./cel/compile.js')).compile, String, MAX_CACHED);
 }
 
 /** Whether a device meets all the selectors. As in the scheduler, the first that does not pass decides. */
