@@ -9,7 +9,6 @@ import {
   controlledPods,
   controllerKey,
   describeWorkload,
-  idOf,
   isNamedAfter,
   ownersOf,
   workloadId,
@@ -216,9 +215,9 @@ function suspectsIn(pod: Pod, stuck: Pod, snapshot: Snapshot): Suspect[] {
   const { chain, top, beyond } = ownersOf(pod, snapshot);
   const workload = chain.findLast(({ kind }) => kind !== 'CronJob');
   if (beyond && !workload) return [];
-  const named = workloadOf(pod, snapshot);
+  const [named, id] = [workloadOf(pod, snapshot), workloadId(pod, snapshot)];
   const name = describeWorkload(named);
-  const victims = preemptors(stuck, snapshot).filter((other) => workloadId(other, snapshot) === idOf(named)).length;
+  const victims = preemptors(stuck, snapshot).filter((other) => workloadId(other, snapshot) === id).length;
   const outcome =
     victims > 0 ? `preempted ${count(victims, 'pod')} of ${workloadOf(stuck, snapshot).name}` : 'took the room';
   const common = { isOfNeighbour: true, objects: [named], event: name };

@@ -35,9 +35,6 @@ async function targetsFor(partial: string, typed: readonly string[]): Promise<st
   return names.map((name) => type + name).filter((target) => !typed.includes(target));
 }
 
-const flagChoices = (): string[] =>
-  FLAG_NAMES.filter((name) => !FLAGS[name].hidden).map((name) => `--${name}\t${FLAGS[name].summary ?? ''}`);
-
 async function choicesFor(words: readonly string[]): Promise<string[]> {
   const typed = words.slice(0, -1);
   const last = words.at(-1) ?? '';
@@ -53,7 +50,8 @@ async function choicesFor(words: readonly string[]): Promise<string[]> {
     if (definition.helpValue === 'FILE' || definition.helpValue === 'PATH') return [WITH_FILES];
     return offer((await valuesOf(flag, spelling ? typed : typed.slice(0, -1))).map(safeLine));
   }
-  return offer(last.startsWith('-') ? flagChoices() : (await targetsFor(last, typed)).map(safeLine));
+  if (!last.startsWith('-')) return offer((await targetsFor(last, typed)).map(safeLine));
+  return offer(FLAG_NAMES.flatMap((name) => (FLAGS[name].hidden ? [] : `--${name}\t${FLAGS[name].summary ?? ''}`)));
 }
 
 /** Candidates for the last word, one a line. An error would garble the prompt, so it gives none. */

@@ -16,8 +16,6 @@ import { meetsLabels } from '../model/selectors.js';
 import { all, covers, eventsOf, needKey, podsIn, UNFINISHED_PODS } from '../model/snapshot.js';
 import type { Need, NodeInfo, Snapshot } from '../model/snapshot.js';
 import { versionNote } from '../model/versions.js';
-import { usesDevices } from '../predicates/dynamic-resources/claims.js';
-import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { podsToEvict } from '../simulate/drain.js';
 import type { Progress } from '../simulate/progress.js';
 import { startNeeds } from '../simulate/refusals.js';
@@ -28,6 +26,7 @@ import { analyse, type DrainTarget, type PodSelector, type Scope } from './query
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
 import { requireNode } from './subjects.js';
+import { prepare } from './survey.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 /** A victim's replacement can preempt in turn. */
@@ -180,7 +179,7 @@ export async function surveyDrain(targets: readonly DrainTarget[], scope: Scope,
   ];
   for (let round = 1; ; round++) {
     const snapshot = await reader.readAll((current) => [...needsOf(current), ...sizingNeeds(current)]);
-    if (moving(snapshot).some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
+    await prepare(moving(snapshot), scope, snapshot);
     const [maintenance, outcome] = await analyse(scope, 'Replaying the drain', () => {
       const planned = { ...maintenanceOf(which, snapshot), onReplay: () => scope.progress?.('Replaying the drain') };
       return [planned, forecast(planned)] as const;

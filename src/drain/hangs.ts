@@ -1,7 +1,8 @@
+import { isUnreachable } from '../knowledge/node-life.js';
 import { groupBy, sortBy, uniqueBy } from '../model/collections.js';
 import { namesOf, qualifiedName } from '../model/kinds.js';
 import type { Pod, PodDisruptionBudget } from '../model/kube/index.js';
-import { conditionOf, isReady, isSimulated, isTerminating, lacksNode } from '../model/pods.js';
+import { isReady, isSimulated, isTerminating, lacksNode } from '../model/pods.js';
 import { count, listOf } from '../model/prose.js';
 import type { DrainHang } from '../model/report.js';
 import type { Snapshot } from '../model/snapshot.js';
@@ -77,12 +78,10 @@ function messageOf({ holdouts, snapshot }: Hang): string {
     const budgets = listOf(namesOf(first.budgets));
     return `${named} ${isOne ? 'is' : 'are'} under ${first.budgets.length} PodDisruptionBudgets, ${budgets}. The eviction API refuses such a pod, whatever they allow.`;
   }
-  const node = snapshot.node(nodeName)?.node;
   const finalizers = pods.flatMap(({ metadata }) => metadata.finalizers ?? []);
-  const why =
-    node && conditionOf(node, 'Ready')?.status === 'Unknown'
-      ? `${nodeName} is unreachable, so no kubelet confirms the end`
-      : `the grace period is long over${finalizers[0] ? `, and the finalizer ${finalizers[0]} is still set` : ''}`;
+  const why = isUnreachable(snapshot.get('Node', nodeName))
+    ? `${nodeName} is unreachable, so no kubelet confirms the end`
+    : `the grace period is long over${finalizers[0] ? `, and the finalizer ${finalizers[0]} is still set` : ''}`;
   return `${named} will not finish terminating: ${why}. With --skip-wait-for-delete-timeout=60, kubectl leaves such pods behind.`;
 }
 

@@ -84,6 +84,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance, known: re
   const volumes = listOf(unique(withData.flatMap(onDisk).map(({ name }) => name)));
   const onHost = (pod: Pod): string[] => hostDataOf(withAllVolumes(pod, snapshot), snapshot);
   const withHostData = started.filter((pod) => onHost(pod).length > 0);
+  const paths = listOf(unique(withHostData.flatMap(onHost)));
   const victims = victimsAmong(progress);
   const bareVictims = victims.filter((pod) => !controllerOf(pod));
   const unmanaged = evicted.filter((pod) => roleInDrain(pod, snapshot) === 'unmanaged');
@@ -101,11 +102,7 @@ export function lossesOf({ runs }: Forecast, maintenance: Maintenance, known: re
     ['NoController', asPods(bareVictims), 'May be preempted by the replacements, and so lost for good'],
     ['JobFails', ofPods(failing), 'Fails for good, having no retries left'],
     ['EmptyDir', ofPods(withData), `Data in emptyDir (${volumes}) is lost`],
-    [
-      'HostPath',
-      ofPods(withHostData),
-      `Data in hostPath (${listOf(unique(withHostData.flatMap(onHost)))}) stays behind`,
-    ],
+    ['HostPath', ofPods(withHostData), `Data in hostPath (${paths}) stays behind`],
     ['Downtime', downWith(true), 'Down until its only ready pod is replaced'],
     ['Downtime', downWith(false), 'Down for a while, as no budget keeps all pods from going at once'],
     ['Preempted', ofPods(victims.filter(controllerOf)), 'May be preempted by the replacements'],

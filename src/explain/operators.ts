@@ -1,7 +1,7 @@
 // The object for whose sake a pod exists, which is then the one to edit.
 import { knownOperator, type Setting } from '../knowledge/owners.js';
 import { own } from '../model/collections.js';
-import type { KubectlCall } from '../model/edit.js';
+import { describing, type KubectlCall } from '../model/edit.js';
 import { groupOf, namespaceOf } from '../model/kinds.js';
 import type { OwnerReference, Pod, Workload } from '../model/kube/index.js';
 import { ancestorsOf, customOwnerOf } from '../model/owners.js';
@@ -13,10 +13,8 @@ const SERVICE_LB = 'svccontroller.k3s.cattle.io';
 
 export const nameOwner = ({ kind, name }: OwnerReference): string => `${kind} ${name}`;
 
-export const describeCall = ({ kind, name, apiVersion = '' }: OwnerReference, namespace: string): KubectlCall => ({
-  namespace,
-  args: ['describe', `${kind.toLowerCase()}.${groupOf(apiVersion)}/${name}`],
-});
+export const describingOwner = ({ kind, name, apiVersion = '' }: OwnerReference, namespace: string): KubectlCall[] =>
+  describing(`${kind.toLowerCase()}.${groupOf(apiVersion)}`, name, namespace);
 
 /** The LoadBalancer Service whose ports a pod of k3s's ServiceLB opens on its node. */
 export function loadBalancerOf(pod: Pod): { namespace: string; name: string } | undefined {

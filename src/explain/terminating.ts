@@ -1,4 +1,5 @@
 // Whether a deleted pod will go by itself, and if not, what holds it and what to do.
+import { isUnreachable } from '../knowledge/node-life.js';
 import { own, type Sparse } from '../model/collections.js';
 import { describing, type Edit, type Proposal } from '../model/edit.js';
 import { timeOf } from '../model/history.js';
@@ -7,7 +8,7 @@ import type { Node, Pod, Taint } from '../model/kube/index.js';
 import { claimNamesOf, conditionOf, controllerOf, isFinished, isReady, isTerminating } from '../model/pods.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import { eventsOf, type Need, type Snapshot } from '../model/snapshot.js';
-import { OUT_OF_SERVICE } from '../model/taints.js';
+import { hasTaint, OUT_OF_SERVICE } from '../model/taints.js';
 import { ZONE } from '../model/well-known.js';
 import { attachmentHolder } from '../simulate/binder.js';
 import { prove } from '../simulate/prove.js';
@@ -36,11 +37,6 @@ export interface StuckPod {
   /** Called only for the one that is named. */
   holdOf: () => Hold;
 }
-
-const hasTaint = ({ spec }: Node, key: string): boolean => spec?.taints?.some((taint) => taint.key === key) ?? false;
-
-const isUnreachable = (node: Node): boolean =>
-  conditionOf(node, 'Ready')?.status === 'Unknown' || hasTaint(node, 'node.kubernetes.io/unreachable');
 
 /** A terminating pod's `deletionTimestamp` is the end of its grace period. */
 export const graceEnd = ({ metadata }: Pod): number => timeOf(metadata.deletionTimestamp) ?? 0;

@@ -1,10 +1,11 @@
 // Where a node is in its life. One that is gone is known only from events: see changes/removed-nodes.ts.
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
 import { createdAt, timeOf } from '../model/history.js';
+import type { Node } from '../model/kube/index.js';
 import { conditionOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
-import { describeTaint, managedTaintPurpose } from '../model/taints.js';
+import { describeTaint, hasTaint, managedTaintPurpose } from '../model/taints.js';
 import { BETA_ZONE, ZONE } from '../model/well-known.js';
 import { isOrdinary } from './node-roles.js';
 import { poolOf } from './pools.js';
@@ -29,6 +30,9 @@ export const nodesOfPool = (name: string | undefined, { nodes }: Snapshot): read
   byPool(nodes).get(name ?? '') ?? [];
 
 export const isNodeReady = ({ node }: NodeInfo): boolean => conditionOf(node, 'Ready')?.status === 'True';
+
+export const isUnreachable = (node: Node | undefined): boolean =>
+  !!node && (conditionOf(node, 'Ready')?.status === 'Unknown' || hasTaint(node, 'node.kubernetes.io/unreachable'));
 
 const joinedAt = ({ node }: NodeInfo): number => createdAt(node) ?? 0;
 const isCordoned = ({ node }: NodeInfo): boolean => node.spec?.unschedulable === true;

@@ -1,4 +1,5 @@
 // Who else has a say in when a pod is placed: the owners of scheduling gates, and batch schedulers.
+import { groupOf } from '../model/kinds.js';
 import type { Pod } from '../model/kube/index.js';
 import { ANNOTATION } from '../model/well-known.js';
 
@@ -20,18 +21,16 @@ const GATE_OWNERS: readonly (readonly [domain: string, name: string])[] = [
   ['kubernetes.io', 'Kubernetes'],
 ];
 
-const prefixOf = (name: string): string => name.slice(0, Math.max(0, name.indexOf('/')));
-
 /** Whether a gate's name lies under a domain, or one of its subdomains. */
 export const isGateUnder = (domain: string, gate: string): boolean =>
-  `.${prefixOf(gate) || gate}`.endsWith(`.${domain}`);
+  `.${groupOf(gate) || gate}`.endsWith(`.${domain}`);
 
 /** The controller that will lift a gate, which no one else should: a known one, or one that has labelled the pod. */
 export function gateOwner(gate: string, pod: Pod): string | undefined {
-  const prefix = prefixOf(gate) || gate;
+  const prefix = groupOf(gate) || gate;
   const known = GATE_OWNERS.find(([domain]) => isGateUnder(domain, gate));
   if (known) return known[1];
-  const hasLabelled = Object.keys(pod.metadata.labels ?? {}).some((key) => prefixOf(key) === prefix);
+  const hasLabelled = Object.keys(pod.metadata.labels ?? {}).some((key) => groupOf(key) === prefix);
   return hasLabelled ? `the controller behind ${prefix}` : undefined;
 }
 

@@ -20,14 +20,8 @@ export function flatten<T>(lists: Iterable<readonly T[]>): T[] {
 export const unique = <T>(items: Iterable<T>): T[] => [...new Set(items)];
 
 /** The first item of each key. */
-export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] {
-  const firsts = new Map<unknown, T>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!firsts.has(key)) firsts.set(key, item);
-  }
-  return [...firsts.values()];
-}
+export const uniqueBy = <T>(items: Iterable<T>, keyOf: (item: T) => unknown): T[] =>
+  Array.from(groupBy(items, keyOf).values(), ([first]) => first);
 
 export const findNamed = <T extends { name: string }>(items: readonly T[] | undefined, name: string): T | undefined =>
   items?.find((item) => item.name === name);

@@ -101,7 +101,7 @@ export const isReplicaSetKind = (kind: string | undefined): boolean =>
 export const isWorkloadKind = (kind: string): kind is Workload['kind'] =>
   WORKLOAD_KINDS.some((known) => known === kind);
 
-/** The API group of an `apiVersion`; empty for the core group. */
+/** The API group of an `apiVersion`, or the domain of a qualified key. Empty if there is none. */
 export const groupOf = (apiVersion: string): string => apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 
 export const apiVersionOf = (group: string, version: string): string => (group ? `${group}/${version}` : version);

@@ -57,3 +57,5 @@ const MANAGED: readonly (readonly [RegExp, TaintPurpose])[] = [
 export const managedTaintPurpose = memoizeByValue((key: string) => MANAGED.find(([pattern]) => pattern.test(key))?.[1]);
 
 export const OUT_OF_SERVICE = 'node.kubernetes.io/out-of-service';
+
+export const hasTaint = ({ spec }: Node, key: string): boolean => spec?.taints?.some((it) => it.key === key) ?? false;

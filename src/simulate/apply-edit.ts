@@ -1,12 +1,12 @@
 import type { Edit, EditOf } from '../model/edit.js';
 import { isKind, isWorkloadKind, namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Node, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
-import { templateOf, workloadPods } from '../model/owners.js';
+import { liveVersionOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint, merged, patched } from '../model/patch.js';
 import { asSimulated, isPending, isPlaced, isTerminating } from '../model/pods.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { classNameOf } from '../model/storage.js';
-import { CORDON_TAINT, describeTaint, OUT_OF_SERVICE } from '../model/taints.js';
+import { CORDON_TAINT, describeTaint, hasTaint, OUT_OF_SERVICE } from '../model/taints.js';
 import { staticMismatch } from '../predicates/volume-binding/supply.js';
 import { admit } from './admission.js';
 import { bindAtOnce } from './binder.js';
@@ -96,7 +96,7 @@ function editPod(edited: Pod, edit: Edit, simulation: Simulation): void {
 }
 
 function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): void {
-  const old = simulation.cluster.objects.get(edited.kind, edited.metadata.name, namespaceOf(edited)) ?? edited;
+  const old = liveVersionOf(edited, simulation.cluster.objects) ?? edited;
   const isRevised =
     edit.type === 'restart' ||
     edit.type === 'rollBack' ||
@@ -111,7 +111,7 @@ function editWorkload(edited: Workload, edit: Edit, simulation: Simulation): voi
 
 /** A manifest that leaves `replicas` to an autoscaler keeps the number that there is. */
 function applyManifest({ object, replaces, rolls }: EditOf<'apply'>, simulation: Simulation): void {
-  const existing = simulation.cluster.objects.get(object.kind, object.metadata.name, namespaceOf(object));
+  const existing = liveVersionOf(object, simulation.cluster.objects);
   const predecessors = existing ? workloadPods(existing, simulation.start) : [];
   const startsOver = replaces ?? ['Pod', 'Job', 'CronJob'].includes(object.kind);
   const replaced = predecessors.filter((pod) => startsOver || !isPlaced(pod));
@@ -146,8 +146,7 @@ function openNode(name: string, simulation: Simulation): void {
   simulation.changedNodes.add(name);
   for (const set of simulation.cluster.objects.list('DaemonSet'))
     if (node && wantsDaemonPod(set, node)) simulation.wake(set);
-  if (node?.node.spec?.taints?.some(({ key }) => key === OUT_OF_SERVICE))
-    deleteAll(node.pods.filter(isTerminating), simulation, true);
+  if (node && hasTaint(node.node, OUT_OF_SERVICE)) deleteAll(node.pods.filter(isTerminating), simulation, true);
 }
 
 export function applyEdit(edit: Edit, simulation: Simulation): void {

@@ -8,7 +8,7 @@ import { containersOf, controllerOf, isPlaced, isSimulated } from '../model/pods
 import { isExtendedResource } from '../model/quantity.js';
 import { heldBy, podRequests } from '../model/requests.js';
 import type { Snapshot } from '../model/snapshot.js';
-import { isTolerated } from '../model/taints.js';
+import { hasTaint, isTolerated } from '../model/taints.js';
 import { ANNOTATION } from '../model/well-known.js';
 
 function selectorIn(annotation = ''): Labels {
@@ -36,7 +36,7 @@ export function namespaceSelector(namespace: string, snapshot: Snapshot): Labels
 /** Placed pods that hold an extended resource on a node which is tainted with its name. */
 export const holdersOf = (resource: string, snapshot: Snapshot): Pod[] =>
   snapshot.nodes
-    .filter(({ node }) => node.spec?.taints?.some(({ key }) => key === resource))
+    .filter(({ node }) => hasTaint(node, resource))
     .flatMap(({ pods }) => pods)
     .filter((pod) => !isSimulated(pod) && heldBy(pod, resource, snapshot.behaviour) > 0n);
 

@@ -3,7 +3,7 @@ import { namespaceOf, qualifiedName, type KubeObject } from '../model/kinds.js';
 import type { Pod, Workload } from '../model/kube/index.js';
 import { controlledPods, controllerKey, idOf, ownersOf, workloadOf, workloadPods } from '../model/owners.js';
 import type { WorkloadName } from '../model/report.js';
-import { claimNamesOf, conditionOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
+import { claimNamesOf, isPlaced, isReady, isSimulated, isTerminating } from '../model/pods.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { usersOfClaim } from '../model/storage.js';
 import { reserve, unreserve } from '../predicates/index.js';
@@ -16,6 +16,7 @@ import { admissionDoubt, admissionRefusal, ongoingRefusal, startObstacle } from 
 import { wantedRevision } from './revisions.js';
 import { asCharged, nextPodOf } from './successor.js';
 import { selfApprovingWorkloads } from './webhooks.js';
+import { isUnreachable } from '../knowledge/node-life.js';
 
 /** In `Simulation.changes`, beside the names of nodes that have more to offer. */
 export const ANY_NODE = '*';
@@ -213,8 +214,7 @@ export class Simulation {
   }
 
   isUnreachable({ spec }: Pod): boolean {
-    const node = this.cluster.objects.node(spec.nodeName ?? '')?.node;
-    return node !== undefined && conditionOf(node, 'Ready')?.status === 'Unknown';
+    return isUnreachable(this.cluster.objects.get('Node', spec.nodeName ?? ''));
   }
 
   /** What refuses the controller's pods apart from the checks that are replayed. */
@@ -262,9 +262,7 @@ export class Simulation {
 
   private track(workload: WorkloadName, pods: readonly Pod[], before: PodCounts): Progress {
     const progress: Progress = {
-      placed: before.placed,
-      waiting: before.waiting,
-      ready: before.ready,
+      ...before,
       workload,
       before,
       wanted: before.placed + before.waiting,

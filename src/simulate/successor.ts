@@ -3,7 +3,7 @@ import { findNamed, sortBy } from '../model/collections.js';
 import { fieldOwnersOf, unreadDifferences } from '../model/history.js';
 import { namespaceOf, type KubeObject } from '../model/kinds.js';
 import type { Container, Pod, PodSpec, PodTemplate, Workload } from '../model/kube/index.js';
-import { ownersOf, templateOf, workloadPods } from '../model/owners.js';
+import { liveVersionOf, ownersOf, templateOf, workloadPods } from '../model/owners.js';
 import { fingerprint, isSame } from '../model/patch.js';
 import { containersOf, controllerOf, DEFAULT_SCHEDULER, isSimulated, isSlim, mapContainers } from '../model/pods.js';
 import { milli } from '../model/quantity.js';
@@ -172,7 +172,7 @@ export function asCharged(pod: Pod, snapshot: Snapshot): Pod {
 /** Where a webhook's part cannot be foreseen, a manifest's pod is made from its template alone. */
 export function nextPodOf(controller: Workload, before: Snapshot, after: Snapshot): Pod | undefined {
   const { top = controller } = ownersOf(controller, after);
-  const known = before.get(top.kind, top.metadata.name, namespaceOf(top));
+  const known = liveVersionOf(top, before);
   const [sample] = sortBy(
     (known && workloadPods(known, before).toReversed()) ?? [],
     (pod) => Number(controllerOf(pod)?.name !== controller.metadata.name),

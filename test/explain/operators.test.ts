@@ -56,7 +56,7 @@ describe("an operator's pod whose claim is gone", () => {
 
   test('is not, where the claim may be one that its owner names', () => {
     const { findings } = explained(pod('step', { owner: store, ...mounting('shared') }), [node('a'), lookAlike]);
-    expect(callsOf(findings[0])).toEqual(['describe store.example.com/orders']);
+    expect(callsOf(findings[0])).toEqual(['describe store.example.com orders']);
   });
 });
 

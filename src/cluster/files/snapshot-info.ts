@@ -2,19 +2,7 @@
 import { customRead, customResource } from '../../model/custom-resources.js';
 import { Failure } from '../../model/failure.js';
 import { isKind } from '../../model/kinds.js';
-import {
-  integer,
-  list,
-  mapped,
-  mapping,
-  mappings,
-  refuse,
-  required,
-  text,
-  timestamp,
-  validate,
-  verbatim,
-} from '../../model/kube/values.js';
+import * as schema from '../../model/kube/values.js';
 import { logTail } from '../../model/logs.js';
 import type { Read, ReadOutcome, SnapshotFacts } from '../../model/snapshot.js';
 
@@ -24,25 +12,25 @@ const KIND = 'SnapshotInfo';
 const FORMAT_VERSION = 1;
 const OUTCOMES = ['read', 'notServed', 'forbidden', 'failed', 'notInDump'] as const satisfies readonly ReadOutcome[];
 
-const ANY_OUTCOME = `one of ${OUTCOMES.join(', ')}`;
-const outcome = mapped(text, (written) => OUTCOMES.find((one) => one === written) ?? refuse(ANY_OUTCOME, written));
-const versioned = mapping({ formatVersion: required(integer) });
+const knownOutcome = (written: string): ReadOutcome =>
+  OUTCOMES.find((one) => one === written) ?? schema.refuse(`one of ${OUTCOMES.join(', ')}`, written);
+const versioned = schema.mapping({ formatVersion: schema.required(schema.integer) });
 
-const savedFacts = mapping({
-  savedAt: required(timestamp),
-  serverVersion: text,
-  context: verbatim,
-  customResources: list(customResource),
-  customReads: list(customRead),
-  logs: list(logTail),
-  reads: mappings({
-    kind: required(text),
-    outcome: required(outcome),
-    namespace: text,
-    name: text,
-    labelSelector: verbatim,
-    fieldSelector: verbatim,
-    detail: text,
+const savedFacts = schema.mapping({
+  savedAt: schema.required(schema.timestamp),
+  serverVersion: schema.text,
+  context: schema.verbatim,
+  customResources: schema.list(customResource),
+  customReads: schema.list(customRead),
+  logs: schema.list(logTail),
+  reads: schema.mappings({
+    kind: schema.required(schema.text),
+    outcome: schema.required(schema.mapped(schema.text, knownOutcome)),
+    namespace: schema.text,
+    name: schema.text,
+    labelSelector: schema.verbatim,
+    fieldSelector: schema.verbatim,
+    detail: schema.text,
   }),
 });
 
@@ -59,12 +47,12 @@ export const snapshotInfoOf = ({ now, ...facts }: SnapshotFacts): object => ({
 export function readSnapshotInfo(info: Record<string, unknown>): SnapshotFacts {
   if (info.kind !== KIND)
     throw new Failure(`this is a ${String(info.kind)}, where a ${KIND} was expected`, 'Make a dump with --save.');
-  const { formatVersion } = validate(versioned, info, () => KIND);
+  const { formatVersion } = schema.validate(versioned, info, () => KIND);
   if (formatVersion > FORMAT_VERSION)
     throw new Failure(
       `the file is in format version ${formatVersion}, and this release reads up to version ${FORMAT_VERSION}`,
       'Upgrade kubectl why-pending.',
     );
-  const { savedAt, reads = [], ...facts } = validate(savedFacts, info, () => KIND);
+  const { savedAt, reads = [], ...facts } = schema.validate(savedFacts, info, () => KIND);
   return { ...facts, now: Date.parse(savedAt), reads: reads.filter((read): read is Read => isKind(read.kind)) };
 }

@@ -5,7 +5,7 @@ import { Failure } from '../../model/failure.js';
 import type { Connection } from '../connection/index.js';
 import { Exchange, type ApiRequest, type Reply, type RequestDeadlines } from './exchange.js';
 import { Budget, describeLimit, type Limits } from './limits.js';
-import { onProblem, PROXY_REFUSED, RequestProblem, TIMED_OUT } from './problems.js';
+import { onProblem, RequestProblem } from './problems.js';
 
 /** Enough for the widest round of a usual answer, which would otherwise take two. */
 const PARALLEL_REQUESTS = 24;
@@ -59,7 +59,7 @@ export class Client {
       const { silence, request, run } = this.limits;
       const [{ left }, { timeLimit = Infinity }] = [this.budget, apiRequest];
       if (left <= 0)
-        throw new RequestProblem(`the ${describeLimit(run)} allowed for reading ran out`, { code: TIMED_OUT });
+        throw new RequestProblem(`the ${describeLimit(run)} allowed for reading ran out`, { code: 'TIMED_OUT' });
       return { signal: this.connection.closed, silence, total: Math.min(request, timeLimit, Math.ceil(left)) };
     });
   }
@@ -136,7 +136,7 @@ function describeServer({ target, proxy }: Connection): string {
 
 function unreachable(connection: Connection, { message, symptoms: { code = '' } }: RequestProblem): Failure {
   const nextStep =
-    code === PROXY_REFUSED
+    code === 'PROXY_REFUSED'
       ? "Check the proxy's address and password, or exempt the server with NO_PROXY."
       : LASTING.find(([codes]) => codes.test(code))?.[1];
   return new Failure(

@@ -6,17 +6,7 @@ import { createGunzip } from 'node:zlib';
 import { Failure } from '../../model/failure.js';
 import type { Session } from '../connection/index.js';
 import { describeLimit } from './limits.js';
-import {
-  BodyProblem,
-  isPage,
-  networkProblem,
-  PROTOBUF,
-  PROXY_REFUSED,
-  REDIRECTED,
-  RequestProblem,
-  statusProblem,
-  TIMED_OUT,
-} from './problems.js';
+import { BodyProblem, isPage, networkProblem, PROTOBUF, RequestProblem, statusProblem } from './problems.js';
 
 /** Large pieces mean few trips to zlib's thread. */
 const INFLATED_CHUNK_BYTES = 1024 * 1024;
@@ -102,14 +92,14 @@ export class Exchange {
   private failAfter(limit: number, what: string): NodeJS.Timeout | undefined {
     if (limit > LONGEST_TIMER_MS) return undefined;
     return setTimeout(() => {
-      this.fail(new RequestProblem(`${what} ${describeLimit(limit)}`, { code: TIMED_OUT }));
+      this.fail(new RequestProblem(`${what} ${describeLimit(limit)}`, { code: 'TIMED_OUT' }));
     }, limit);
   }
 
   /** Follows redirects within the server. No other is sent the credential. */
   private async follow({ path, accept }: ApiRequest<unknown>): Promise<IncomingMessage> {
     const { prefix, origin } = this.session;
-    const redirected = (where: string) => new RequestProblem(`it redirects ${where}`, { code: REDIRECTED });
+    const redirected = (where: string) => new RequestProblem(`it redirects ${where}`, { code: 'REDIRECTED' });
     for (let target = prefix + path, redirects = 0; ; redirects++) {
       const response = await this.send(target, accept);
       const { location } = response.headers;
@@ -135,7 +125,7 @@ export class Exchange {
       // Left alone, the proxy's refusal would be taken for the API server's.
       this.request.on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
         if (statusCode !== 200)
-          this.fail(new RequestProblem(`the proxy answered ${statusCode}`, { code: PROXY_REFUSED }));
+          this.fail(new RequestProblem(`the proxy answered ${statusCode}`, { code: 'PROXY_REFUSED' }));
       });
       this.request.end();
     });

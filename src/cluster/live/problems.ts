@@ -7,7 +7,7 @@ import { codeOf } from '../connection/kubeconfig.js';
 import { decoderOf, ProtobufReader } from '../protobuf/wire.js';
 
 interface Symptoms {
-  /** Where no whole answer came: Node's code for it, or one of those below. */
+  /** Where no whole answer came: Node's code for it, or `TIMED_OUT`, `PROXY_REFUSED` or `REDIRECTED`. */
   code?: string;
   /** Where the server answered. */
   status?: number;
@@ -17,8 +17,6 @@ interface Symptoms {
   name?: string;
   retryAfterMs?: number;
 }
-
-export const [TIMED_OUT, PROXY_REFUSED, REDIRECTED] = ['TIMED_OUT', 'PROXY_REFUSED', 'REDIRECTED'];
 
 /** Why one request gave no whole answer. The message is safe to show. */
 export class RequestProblem extends Error {

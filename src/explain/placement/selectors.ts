@@ -11,7 +11,7 @@ import { HOSTNAME, isRetiredKey } from '../../model/well-known.js';
 import { isSelected, nodesOf, pinOf, rejectionsOf, type Case } from '../case.js';
 import { defineCauses, type Detector, type Finding } from '../finding.js';
 import { requirementText, selectorMisses, unexplained, type SelectorMiss } from '../intended.js';
-import { describeCall, nameOwner } from '../operators.js';
+import { describingOwner, nameOwner } from '../operators.js';
 import { originNeeds, requirementOrigin } from '../origins.js';
 import type { Contradiction, RequirementTypo } from '../typos.js';
 import { describeValues, nameNodes } from '../wording.js';
@@ -124,7 +124,7 @@ function pinnedToNothing({ pod, owners, snapshot }: Case, host: string): Finding
     title: afterLostNode
       ? `deal with the lost node through ${nameOwner(owner)}, not through the pod`
       : `see whether ${nameOwner(owner)} names that node, or its operator chose it`,
-    calls: [describeCall(owner, namespaceOf(pod))],
+    calls: describingOwner(owner, namespaceOf(pod)),
     notes: [
       afterLostNode ?? "If the operator chose it, follow the operator's own steps for a lost node.",
       'A selector that is edited by hand is put back.',

@@ -9,13 +9,12 @@ import type { ClaimTemplate, OwnerReference, PersistentVolumeClaim, Pod } from '
 import { ancestorsOf, customOwnerOf, isCustomOwner } from '../../model/owners.js';
 import { claimNamesOf, controllerOf, isTerminating } from '../../model/pods.js';
 import { listOf, nearNames } from '../../model/prose.js';
-import { describeAmount } from '../../model/quantity.js';
 import type { Snapshot } from '../../model/snapshot.js';
 import { isBound } from '../../model/storage.js';
-import { claimCharge, quotaExcess } from '../../simulate/quota.js';
+import { claimCharge, quotaExcess, quotaRefusal } from '../../simulate/quota.js';
 import type { Case } from '../case.js';
 import { defineCauses, type Finding, type FindingDetails } from '../finding.js';
-import { describeCall, nameOwner } from '../operators.js';
+import { describingOwner, nameOwner } from '../operators.js';
 import { isYoungerThan, USUAL_CREATION } from '../wording.js';
 import { claimRefOf, type AbsentClaim, type Chain } from './chain.js';
 
@@ -70,13 +69,9 @@ function refused(name: string, namespace: string, detail: string, quota = ''): F
 
 /** By the namespace's quotas, or else by the controller's event. */
 function refusalOf({ name, source }: AbsentClaim, template: ClaimTemplate, { pod, owners, snapshot }: Case) {
-  const excess = quotaExcess(claimCharge(template, namespaceOf(pod), snapshot), snapshot);
-  if (excess) {
-    const { quota, resource, wanted, used, hard } = excess;
-    const amount = (value: bigint): string => describeAmount(resource, value);
-    const detail = `it needs ${amount(wanted)} of ${resource}, and ResourceQuota ${quota} allows ${amount(hard)}, with ${amount(used)} in use.`;
-    return refused(name, namespaceOf(pod), detail, quota);
-  }
+  const charge = claimCharge({ ...template, metadata: { ...template.metadata, name } }, namespaceOf(pod), snapshot);
+  const excess = quotaRefusal(charge, snapshot);
+  if (excess) return refused(name, namespaceOf(pod), `${excess}.`, quotaExcess(charge, snapshot)?.quota);
   const event = snapshot
     .eventsAbout(source.ephemeral ? pod : (owners.chain[0] ?? pod))
     .find(({ reason = '', message = '' }) => /^Failed(Binding|Create)$/.test(reason) && mentions(message, name));
@@ -112,7 +107,7 @@ function operatorAdvice(name: string, owner: OwnerReference, { pod, snapshot }: 
   const { afterLostClaim } = knownOperator(owner);
   if (!maker || !isCustomOwner(maker) || !(isPerPod || afterLostClaim)) {
     const title = `see whether ${nameOwner(owner)} names claim ${name}, or is to create it`;
-    return { advice: [{ title, calls: [describeCall(owner, namespace)], notes }] };
+    return { advice: [{ title, calls: describingOwner(owner, namespace), notes }] };
   }
   const sequel = afterLostClaim ?? 'Make sure first that other replicas or a backup have the data.';
   const remake = remakePod(pod, `the operator of ${nameOwner(owner)}`);

@@ -82,13 +82,8 @@ describe('an ephemeral claim', () => {
     object('ResourceQuota', 'budget', { status: { hard: { [key]: hard }, used: { [key]: used } } });
 
   test.each([
-    [
-      'requests.storage',
-      '60Gi',
-      '20Gi',
-      'needs 50Gi of requests.storage, and ResourceQuota budget allows 60Gi, with 20Gi',
-    ],
-    ['persistentvolumeclaims', '3', '3', 'needs 1 of persistentvolumeclaims'],
+    ['requests.storage', '60Gi', '20Gi', 'allows 60Gi of requests.storage; 20Gi is used and claim job-tmp needs 50Gi'],
+    ['persistentvolumeclaims', '3', '3', 'allows 3 of persistentvolumeclaims; 3 is used'],
     ['fast.storageclass.storage.k8s.io/requests.storage', '10Gi', '0', 'fast.storageclass'],
   ])('over the quota on %s is found without an event', (key, hard, used, words) => {
     expect(only('ClaimCreationRefused', [job, cluster, quota(key, hard, used)]).message).toContain(words);
