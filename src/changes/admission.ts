@@ -2,13 +2,13 @@
 import { culpritOf } from '../explain/finding.js';
 import { findNamed, own, unique } from '../model/collections.js';
 import { createdAt, fieldOwnersOf, MOMENT, timeOf } from '../model/history.js';
-import { namespaceOf } from '../model/kinds.js';
+import { namespaceOf, referenceTo } from '../model/kinds.js';
 import type { LimitRange, Pod, PodSpec, ResourceQuota, Workload } from '../model/kube/index.js';
 import { controllerKey, templateOf } from '../model/owners.js';
 import { patched, setAt, under, type Patch } from '../model/patch.js';
 import { containersOf, writtenRequest } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
-import { agoIfKnown, referenceTo, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
+import { agoIfKnown, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
 import { fieldChanges, together } from './template-fields.js';
 
 /** A container that states a request gets no default. */

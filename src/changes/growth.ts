@@ -2,7 +2,7 @@
 import { groupBy, memoize, present, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
 import { createdAt, fieldOwnersOf, lastSeen, MOMENT, timeOf } from '../model/history.js';
-import { namespaceOf } from '../model/kinds.js';
+import { namespaceOf, referenceTo } from '../model/kinds.js';
 import type { CronJob, Deployment, Pod, Workload } from '../model/kube/index.js';
 import {
   childrenOf,
@@ -23,21 +23,15 @@ import { autoscalerOf } from '../model/workload-status.js';
 import { isAboutOtherPods } from '../predicates/blockers.js';
 import { newestReplicaSet, replicaSetsOf } from '../simulate/revisions.js';
 import { latestRelease } from './revision.js';
-import { agoIfKnown, referenceTo, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
+import { agoIfKnown, type Incident, type Reversal, type Suspect, type SuspectSource } from './suspect.js';
 import { fieldChanges } from './template-fields.js';
 
 const SCALED = /Scaled (up|down) replica set (\S+)(?: from (\d+))? to (\d+)(?: from (\d+))?/;
 /** A controller makes the pods for new replicas within this long. */
 const REACTION_TIME = 60_000;
 
-interface Scaling {
-  from: number;
-  to: number;
-  at: number;
-}
-
 /** A rollout scales its new ReplicaSet up too, but then scales another down. */
-function scalingsInEvents(deployment: Deployment, snapshot: Snapshot): Scaling[] {
+function scalingsInEvents(deployment: Deployment, snapshot: Snapshot) {
   const newest = newestReplicaSet(deployment, snapshot);
   const steps = snapshot.eventsAbout(deployment).flatMap((event) => {
     const [, way, set, from, to, formerFrom] = SCALED.exec(event.message ?? '') ?? [];
@@ -62,7 +56,7 @@ function lastScaled(workload: Workload, snapshot: Snapshot): number | undefined 
 }
 
 /** Without events, the pods show it: those made since that time are the new ones. A new member brings a new claim. */
-function scalingInPods(workload: Workload, to: number, snapshot: Snapshot): Scaling | undefined {
+function scalingInPods(workload: Workload, to: number, snapshot: Snapshot) {
   const pods = workloadPods(workload, snapshot);
   const hasOwnClaims = workload.kind === 'StatefulSet' && workload.spec.volumeClaimTemplates?.length;
   const claims = hasOwnClaims

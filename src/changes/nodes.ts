@@ -4,16 +4,17 @@ import { lifeOf, nameSuccessors, successorsOf } from '../knowledge/node-life.js'
 import { poolOf, statesAFact } from '../knowledge/pools.js';
 import { groupBy, isDefined, memoize, own } from '../model/collections.js';
 import type { Edit } from '../model/edit.js';
-import { createdAt, fieldOwnersOf, MOMENT, timeOf } from '../model/history.js';
+import { createdAt, fieldOwnersOf, MOMENT, readyChangedAt, timeOf } from '../model/history.js';
+import { referenceTo } from '../model/kinds.js';
 import type { Node, Pod, Taint } from '../model/kube/index.js';
 import { ownersOf, templateOf } from '../model/owners.js';
 import { difference, setAt } from '../model/patch.js';
-import { conditionOf, isTerminating } from '../model/pods.js';
+import { isTerminating } from '../model/pods.js';
 import { describeLabel, labelRequirements, nodeTermsOf } from '../model/selectors.js';
 import type { NodeInfo, Snapshot } from '../model/snapshot.js';
 import { CORDON_TAINT, describeTaint, isTolerated, managedTaintPurpose } from '../model/taints.js';
 import { isAboutOtherPods, type Blocker } from '../predicates/blockers.js';
-import { agoIfKnown, referenceTo, uncordoning, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import { agoIfKnown, uncordoning, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 
 type Nodes = readonly [NodeInfo, ...NodeInfo[]];
 
@@ -67,8 +68,7 @@ function illness(nodes: Nodes, { key }: Taint, incident: Incident): Suspect | fa
   const down = /unreachable|not-ready/.exec(key)?.[0].replace('not-ready', 'NotReady');
   const pressure = /\w+-pressure/.exec(key)?.[0].replace('-', ' ');
   const what = (down && `became ${down}`) ?? (pressure ? `came under ${pressure}` : `got the taint ${key}`);
-  const since = ({ node }: NodeInfo): number | undefined =>
-    timeOf(down && conditionOf(node, 'Ready')?.lastTransitionTime) ?? addedAt(node, key);
+  const since = ({ node }: NodeInfo) => (down ? readyChangedAt(node) : undefined) ?? addedAt(node, key);
   const undo = nodes.flatMap(({ node, pods }): Edit[] => {
     const spec = { ...node.spec, taints: node.spec?.taints?.filter((taint) => taint.key !== key) };
     const status = { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] };

@@ -2,7 +2,8 @@
 import { operatorOf } from '../knowledge/owners.js';
 import { isNonEmpty, present, sortBy } from '../model/collections.js';
 import { COST, fieldEdit, type Edit } from '../model/edit.js';
-import { createdAt, timeOf, unreadDifferences } from '../model/history.js';
+import { createdAt, readyChangedAt, unreadDifferences } from '../model/history.js';
+import { referenceTo } from '../model/kinds.js';
 import type { Pod, PodTemplate, Workload } from '../model/kube/index.js';
 import { childrenOf, nameWorkloadOf, ownersOf, revisionOf, templateOf, workloadPods } from '../model/owners.js';
 import { patched, under } from '../model/patch.js';
@@ -15,7 +16,7 @@ import { fitsSomewhere } from '../predicates/index.js';
 import { prove } from '../simulate/prove.js';
 import { revised, revisionsOf, type Revision } from '../simulate/revisions.js';
 import { successorOf } from '../simulate/successor.js';
-import { agoIfKnown, referenceTo, type Incident, type Suspect, type SuspectSource } from './suspect.js';
+import { agoIfKnown, type Incident, type Suspect, type SuspectSource } from './suspect.js';
 import { changedImages, fieldChanges, together, type FieldChange } from './template-fields.js';
 
 const REVISIONS_TRIED = 5;
@@ -178,7 +179,7 @@ export function componentRelease(pod: Pod, snapshot: Snapshot): Suspect | undefi
   if (!release) return undefined;
   const { present, last, at, images, undo } = release;
   const isOfRelease = (each: Pod): boolean => revisionOf(each) === present.hash;
-  const downSince = timeOf(conditionOf(pod, 'Ready')?.lastTransitionTime) ?? createdAt(pod) ?? Infinity;
+  const downSince = readyChangedAt(pod) ?? createdAt(pod) ?? Infinity;
   const runsWell = workloadPods(pod, snapshot).some((each) => isOfRelease(each) && isReady(each));
   if (!isOfRelease(pod) || runsWell || at === undefined || downSince - at > ROLLOUT_TIME) return undefined;
   const name = nameWorkloadOf(workload, snapshot);

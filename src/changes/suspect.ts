@@ -1,5 +1,5 @@
 import type { Some } from '../model/collections.js';
-import type { Edit, NamedObject, Proposal, Step } from '../model/edit.js';
+import type { Edit, Proposal, Step } from '../model/edit.js';
 import type { Labels, Pod, Workload } from '../model/kube/index.js';
 import { describeDuration, listOf } from '../model/prose.js';
 import type { Change } from '../model/report.js';
@@ -73,8 +73,6 @@ export type SuspectSource = (incident: Incident) => Some<Suspect>;
 /** ` 9m ago`, or nothing. */
 export const agoIfKnown = (at: number | undefined, { now }: Snapshot): string =>
   at === undefined ? '' : ` ${describeDuration(now - at)} ago`;
-
-export const referenceTo = ({ kind, metadata: { namespace, name } }: NamedObject) => ({ kind, namespace, name });
 
 /** The same step, whether a cordon is taken back or is merely in the way. */
 export const uncordoning = (nodes: readonly string[], name = listOf(nodes)) => ({

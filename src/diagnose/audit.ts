@@ -11,7 +11,7 @@ import { foreseenRefusal } from '../explain/missing-pods/refusals.js';
 import { findWaysOut } from '../fixes/index.js';
 import { isDefined, memoize, present, sortBy, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { Edit, Spelling } from '../model/edit.js';
-import { namespaceOf, WORKLOAD_KINDS } from '../model/kinds.js';
+import { namespaceOf, referenceTo, WORKLOAD_KINDS } from '../model/kinds.js';
 import type { Kind, Pod, Workload } from '../model/kube/index.js';
 import { controllerKey, idOf, isBuiltInOwner, ownersOf, workloadId } from '../model/owners.js';
 import { controllerOf, isPlaced, isSlim } from '../model/pods.js';
@@ -24,12 +24,11 @@ import { causesOf, inquire } from './answer.js';
 import { ownedBy } from './custom-targets.js';
 import { gapsIn, replacementNeeds, sizingNeeds } from './drain.js';
 import { isScan } from './first-reads.js';
-import { lateNeeds, named, replayNeeds, when } from './needs.js';
+import { lateNeeds, replayNeeds, when } from './needs.js';
 import { analyse, isCustom, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import { cannotRead, checkNamespace, namespaceNeeds, readTargets } from './subjects.js';
-import { prepare } from './survey.js';
+import { cannotRead, checkNamespace, namespaceNeeds, prepare, readTargets } from './subjects.js';
 import { failedRead, isMadeUp } from './unread.js';
 import { sketchOf } from './what-if.js';
 
@@ -67,7 +66,7 @@ function auditNeeds(scope: Scope, snapshot: Snapshot): Need[] {
     const isOperated = !chain[0] && beyond && !isBuiltInOwner(beyond) && roleInDrain(pod, snapshot) === 'managed';
     const sketch = chain[0] && sketchOf(chain[0]);
     return [
-      ...when(isSlim(pod) && (isOperated || (sketch && mayBeMutated && isAsked)), () => [named(pod)]),
+      ...when(isSlim(pod) && (isOperated || (sketch && mayBeMutated && isAsked)), () => [referenceTo(pod)]),
       ...(sketch ? [...replayNeeds(sketch, snapshot), ...(isAsked ? startNeeds(sketch) : [])] : []),
     ];
   };

@@ -6,7 +6,7 @@ import { poolOf } from '../knowledge/pools.js';
 import { isDefined, own, present, unique, uniqueBy, unlessEmpty } from '../model/collections.js';
 import type { NodeSet, Spelling } from '../model/edit.js';
 import { Failure } from '../model/failure.js';
-import { AUTOSCALER_STATUS, KINDS, namespaceOf } from '../model/kinds.js';
+import { AUTOSCALER_STATUS, KINDS, namespaceOf, referenceTo } from '../model/kinds.js';
 import type { Kind, Pod } from '../model/kube/index.js';
 import { controllerKey, describeWorkload, idOf, ownersOf } from '../model/owners.js';
 import { controllerOf, isSlim, isTerminating } from '../model/pods.js';
@@ -21,12 +21,11 @@ import type { Progress } from '../simulate/progress.js';
 import { startNeeds } from '../simulate/refusals.js';
 import { progressIn, victimsAmong } from '../simulate/run.js';
 import { failClosedWebhooks, WEBHOOK_CONFIGURATIONS } from '../simulate/webhooks.js';
-import { named, podNeeds, replayNeeds } from './needs.js';
+import { podNeeds, replayNeeds } from './needs.js';
 import { analyse, type DrainTarget, type PodSelector, type Scope } from './query.js';
 import { Reader } from './reader.js';
 import { headerOf } from './report.js';
-import { requireNode } from './subjects.js';
-import { prepare } from './survey.js';
+import { prepare, requireNode } from './subjects.js';
 import { describeUnread, failedRead, gapNote, isMadeUp, narrowedPods } from './unread.js';
 
 /** A victim's replacement can preempt in turn. */
@@ -174,7 +173,7 @@ export async function surveyDrain(targets: readonly DrainTarget[], scope: Scope,
     podsIn(undefined),
     ...nodesToReadWhole(which.nodes, snapshot).map(wholePodsOn),
     { kind: 'DaemonSet' },
-    ...victims.filter(isSlim).map(named),
+    ...victims.filter(isSlim).map(referenceTo),
     ...replacementNeeds(moving(snapshot), snapshot),
   ];
   for (let round = 1; ; round++) {

@@ -19,13 +19,11 @@ import { ownersOf, workloadId } from '../model/owners.js';
 import { claimNamesOf, controllerOf, isPending, isPlaced } from '../model/pods.js';
 import type { Unread } from '../model/report.js';
 import type { Need, Snapshot } from '../model/snapshot.js';
-import { usesDevices } from '../predicates/dynamic-resources/claims.js';
-import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { oneOfEachShape } from './alike.js';
 import { podNeeds, replayNeeds } from './needs.js';
 import { analyse, type Scope } from './query.js';
 import type { Reader } from './reader.js';
-import type { Subjects } from './subjects.js';
+import { prepare, type Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf } from './what-if.js';
 
@@ -151,7 +149,7 @@ export async function gatherEvidence(
     for (const ofPod of scope.noLogs ? [] : inTurns(wantedIn(snapshot).map((wanted) => wanted.logs)))
       if (ofPod[0] && logs.size < MOST_LOGGED_PODS) logs.set(logKey(ofPod[0]), ofPod);
     await source.readLogs?.([...logs.values()].flat());
-    if (roots.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
+    await prepare(roots, scope, snapshot);
     followed.push(...podsToFollow(roots, snapshot));
   }
 

@@ -6,7 +6,7 @@ import { HOLD_STAGE, OUTSIDE_STAGE, START_STAGE } from '../explain/registry.js';
 import { volumeNeeds } from '../explain/storage/claims.js';
 import { fixNeeds } from '../fixes/remedies/room.js';
 import { isDefined, memoize } from '../model/collections.js';
-import { namespaceOf, type KubeObject } from '../model/kinds.js';
+import { namespaceOf, referenceTo } from '../model/kinds.js';
 import type { Pod, PodAffinity, PodSpec, Workload } from '../model/kube/index.js';
 import { isBuiltInOwner, ownersOf } from '../model/owners.js';
 import { controllerOf, isPending } from '../model/pods.js';
@@ -84,12 +84,10 @@ export function podNeeds(pods: readonly Pod[], snapshot: Snapshot, focused: bool
   return [
     ...pods.filter(isPending).map((pod) => eventsOf(pod.metadata.name, namespaceOf(pod))),
     // A list holds only part of a running pod, and `--node` replays the whole.
-    ...when(focused, () => pods.filter((pod) => !isPending(pod)).map(named)),
+    ...when(focused, () => pods.filter((pod) => !isPending(pod)).map(referenceTo)),
     ...oneOfEachShape(pods).flatMap(shapeNeeds),
   ];
 }
-
-export const named = ({ kind, metadata: { namespace, name } }: KubeObject): Need => ({ kind, namespace, name });
 
 /**
  * What changes and fixes need beyond that. It takes a replay to tell, so ask once, when all else has been read.

@@ -10,6 +10,8 @@ import { isPending, isReady, isTerminating } from '../model/pods.js';
 import { didYouMean, listOf, nearNames } from '../model/prose.js';
 import { podsIn, type Need, type Read, type Snapshot } from '../model/snapshot.js';
 import { isPasted } from '../model/unprinted.js';
+import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
+import { usesDevices } from '../predicates/dynamic-resources/claims.js';
 import { ownedBy, requireCustom } from './custom-targets.js';
 import { isScan, selectionNeeds } from './first-reads.js';
 import { isCustom, selects, type BuiltInTarget, type Scope, type Target } from './query.js';
@@ -185,4 +187,9 @@ export function checkNamespace({ namespace }: Scope, snapshot: Snapshot): string
       guess ?? 'Check -n and --context.',
     );
   return guess && `Nothing was found in ${namespace}. ${guess}`;
+}
+
+export async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): Promise<void> {
+  if (scope.node !== undefined && pods.length > 0) requireNode(scope.node, snapshot);
+  if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
 }

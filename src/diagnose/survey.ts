@@ -13,8 +13,6 @@ import { podsOf, workloadOf } from '../model/owners.js';
 import { isPending, isTerminating } from '../model/pods.js';
 import type { Unread } from '../model/report.js';
 import { needKey, type Need, type Read, type Snapshot } from '../model/snapshot.js';
-import { usesDevices } from '../predicates/dynamic-resources/claims.js';
-import { loadDeviceSelectors } from '../predicates/dynamic-resources/selectors.js';
 import { answerPods, oneOfEachShape } from './alike.js';
 import type { Answer } from './answer.js';
 import { answerByCause, areManyWorkloads } from './by-cause.js';
@@ -27,7 +25,7 @@ import { Reader, widen } from './reader.js';
 import { withRootCauses } from './root-causes.js';
 import { cronJobNeeds, explainSuspect, suspectNeeds } from './scan.js';
 import { sharedRejections } from './size-ranges.js';
-import { checkNamespace, findSubjects, namespaceNeeds, readTargets, requireNode, requireSubjects } from './subjects.js';
+import { checkNamespace, findSubjects, namespaceNeeds, prepare, readTargets, requireSubjects } from './subjects.js';
 import type { Subjects } from './subjects.js';
 import { failedRead } from './unread.js';
 import { sketchOf, tryOut, whatIfNeeds } from './what-if.js';
@@ -119,11 +117,6 @@ function answerSubjects(
       ? answerByCause(others, awaited, snapshot, scope)
       : answerPods(others, snapshot, scope)),
   ];
-}
-
-export async function prepare(pods: readonly Pod[], scope: Scope, snapshot: Snapshot): Promise<void> {
-  if (scope.node !== undefined && pods.length > 0) requireNode(scope.node, snapshot);
-  if (pods.some((pod) => usesDevices(pod, snapshot))) await loadDeviceSelectors();
 }
 
 function needsAfterReplay(own: readonly Pod[], awaited: readonly Pod[], snapshot: Snapshot, scope: Scope): Need[] {

@@ -8,7 +8,7 @@ import { CONFIG_CAUSES } from '../explain/starting/config.js';
 import { ATTACH_CAUSES } from '../explain/starting/multi-attach.js';
 import { present, unlessEmpty } from '../model/collections.js';
 import { oldestFirst } from '../model/history.js';
-import { namesOf, namespaceOf } from '../model/kinds.js';
+import { namesOf, namespaceOf, referenceTo } from '../model/kinds.js';
 import type { DaemonSet, Pod, Volume } from '../model/kube/index.js';
 import { liveVersionOf, nodesUnder, templateOf, workloadPods } from '../model/owners.js';
 import { controllerOf, DEFAULT_SCHEDULER, isPending, isPlaced, lacksNode, schedulerOf } from '../model/pods.js';
@@ -26,7 +26,7 @@ import { isOutdated } from '../simulate/revisions.js';
 import { haveSameTemplate } from '../simulate/successor.js';
 import { deployAll, type Deployable, type Deployed } from '../simulate/what-if.js';
 import { answerCase, withReport, type Answer, type Asked } from './answer.js';
-import { named, ownerNeeds, replayNeeds, revisionNeeds } from './needs.js';
+import { ownerNeeds, replayNeeds, revisionNeeds } from './needs.js';
 
 export const WEBHOOK_NOTE =
   'Admission webhooks are not run. What they add counts only if running pods already have it.';
@@ -44,7 +44,7 @@ export const whatIfNeeds = (subject: Deployable, snapshot: Snapshot): Need[] => 
   ...replayNeeds(sketchOf(subject), snapshot).filter((need) => need.kind !== 'Event'),
   { kind: 'PriorityClass' },
   // The subject may replace one that is there already.
-  named(subject),
+  referenceTo(subject),
   ...revisionNeeds(subject, snapshot),
   ...all(subject.kind === 'Deployment' ? ['ReplicaSet'] : [], namespaceOf(subject)),
 ];
@@ -56,7 +56,7 @@ export function sampleNeeds(subject: Deployable, snapshot: Snapshot): Need[] {
     oldestFirst(live ? workloadPods(live, snapshot) : []).at(-1) ?? neighbourIn(namespaceOf(subject), snapshot);
   const resources = extendedResourcesOf(admit(sketchOf(subject), snapshot).spec, snapshot);
   const holders = resources.map((resource) => holdersOf(resource, snapshot).find(controllerOf));
-  return present([sample, ...holders]).flatMap((pod) => [named(pod), ...ownerNeeds(pod, snapshot)]);
+  return present([sample, ...holders]).flatMap((pod) => [referenceTo(pod), ...ownerNeeds(pod, snapshot)]);
 }
 
 /** Puts first a cause that no filter shows. */

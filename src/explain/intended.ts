@@ -7,7 +7,8 @@ import type { NodeInfo } from '../model/snapshot.js';
 import { blockersOf, type Blocker, type BlockerOf, type NodeVerdict } from '../predicates/blockers.js';
 import { isPoolBlocker, isSelected, lacksDevice, pinOf, type Case } from './case.js';
 import { hasRequirementChanged } from './origins.js';
-import { contradiction, requirementTypo, tolerationTypo, type Contradiction, type RequirementTypo } from './typos.js';
+import { contradiction, isNodeComing, requirementTypo, tolerationTypo } from './typos.js';
+import type { Contradiction, RequirementTypo } from './typos.js';
 
 export interface Intent {
   /** The nodes that the pod was meant for. Empty only if there are no nodes. */
@@ -44,7 +45,7 @@ export function selectorMisses(podCase: Case): (verdict: NodeVerdict) => Selecto
   const contradictions = nodeTermsOf(pod.spec).map(contradiction);
   const typoIn = (requirement: Requirement): RequirementTypo | undefined =>
     hasRequirementChanged(podCase, requirement) ? undefined : requirementTypo(requirement, snapshot.nodes, pod.spec);
-  const knownTypoIn = memoizeByValue(typoIn, requirementText);
+  const knownTypoIn = isNodeComing(podCase) ? () => undefined : memoizeByValue(typoIn, requirementText);
 
   function missOn(node: NodeInfo, requirement: Requirement, source: SelectorMiss['source'], term = -1): SelectorMiss {
     if (source === 'matchFields') return { requirement, source };

@@ -143,11 +143,14 @@ export function requestTypo(resource: string, requested: bigint, largestAllocata
   return isTypical && isImplausible && meant <= largestAllocatable ? formatQuantity(resource, meant) : undefined;
 }
 
+export const isNodeComing = ({ pod, snapshot }: Case): boolean =>
+  snapshot.eventsAbout(pod).some(({ reason }) => reason === 'TriggeredScaleUp' || reason === 'Nominated');
+
 /** Whether a node is coming for the request, or it has run. A new StatefulSet looks rolled out too, so shows nothing. */
-export function isMeantAsWritten(resource: string, { pod, snapshot, owners: { top }, hypothetical }: Case): boolean {
-  if (snapshot.eventsAbout(pod).some(({ reason }) => reason === 'TriggeredScaleUp' || reason === 'Nominated'))
-    return true;
-  if (hypothetical || top?.kind !== 'Deployment' || !wasRolledOut(top)) return false;
+export function isMeantAsWritten(resource: string, podCase: Case): boolean {
+  const { top } = podCase.owners;
+  if (isNodeComing(podCase)) return true;
+  if (podCase.hypothetical || top?.kind !== 'Deployment' || !wasRolledOut(top)) return false;
   return top.spec.template.spec.containers.some((container) => writtenRequest(container, resource));
 }
 

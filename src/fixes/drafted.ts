@@ -1,8 +1,7 @@
 // A draft as a proposal: the edits that are both replayed and spelled, and what no replay of them would show.
-import { referenceTo } from '../changes/suspect.js';
 import { present, unique, type Some } from '../model/collections.js';
 import type { Edit, EditOf, Proposal } from '../model/edit.js';
-import { isReplicaSetKind, KINDS, namespaceOf } from '../model/kinds.js';
+import { isReplicaSetKind, KINDS, namespaceOf, referenceTo } from '../model/kinds.js';
 import type { Kind, PersistentVolumeClaim, Pod, Workload } from '../model/kube/index.js';
 import { templateOf } from '../model/owners.js';
 import { difference, removeIfSet, setAt, under, type Patch } from '../model/patch.js';

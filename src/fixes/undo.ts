@@ -1,5 +1,6 @@
 import { present } from '../model/collections.js';
 import type { Edit, EditOf } from '../model/edit.js';
+import { liveVersionOf } from '../model/owners.js';
 import { difference, inverse, patched } from '../model/patch.js';
 import type { Snapshot } from '../model/snapshot.js';
 import { editedObjects } from '../simulate/apply-edit.js';
@@ -27,8 +28,7 @@ function inversePatch(edit: EditOf<'patch'>, snapshot: Snapshot): Edit[] | undef
 /** A field that the snapshot lacks may have had a value, so only known ones are put back. */
 function inverseMerge(edit: EditOf<'merge'>, snapshot: Snapshot): Edit[] | undefined {
   const [object] = editedObjects(edit, snapshot);
-  const patch =
-    object && difference(object, snapshot.get(object.kind, object.metadata.name, object.metadata.namespace) ?? {});
+  const patch = object && difference(object, liveVersionOf(object, snapshot) ?? {});
   return object && patch?.every(({ op }) => op !== 'remove') ? [{ type: 'patch', object, patch }] : undefined;
 }
 

@@ -1,6 +1,6 @@
 // Where a node is in its life. One that is gone is known only from events: see changes/removed-nodes.ts.
 import { groupBy, memoize, own, sortBy } from '../model/collections.js';
-import { createdAt, timeOf } from '../model/history.js';
+import { createdAt, readyChangedAt } from '../model/history.js';
 import type { Node } from '../model/kube/index.js';
 import { conditionOf } from '../model/pods.js';
 import { listOf } from '../model/prose.js';
@@ -44,17 +44,15 @@ export const isInitialized = (node: NodeInfo): boolean => !hasTaintFor(node, /St
 
 const isUp = (node: NodeInfo): boolean => isNodeReady(node) && isInitialized(node);
 
-const readyChangedAt = ({ node }: NodeInfo) => timeOf(conditionOf(node, 'Ready')?.lastTransitionTime);
-
 const firstUpAt = memoize((nodes: readonly NodeInfo[]) =>
-  nodes.filter(isUp).reduce((first, each) => Math.min(first, joinedAt(each), readyChangedAt(each) ?? first), Infinity),
+  nodes.filter(isUp).reduce((first, it) => Math.min(first, joinedAt(it), readyChangedAt(it.node) ?? first), Infinity),
 );
 
 /** It has just joined and has never been up. Only an earlier node that is up shows that it will be. */
 function isBooting(node: NodeInfo, { nodes, now }: Snapshot): boolean {
   if (isUp(node) || now - joinedAt(node) > RECOVERY_TIME || joinedAt(node) <= firstUpAt(nodes) + TOGETHER) return false;
   const { status = 'False' } = conditionOf(node.node, 'Ready') ?? {};
-  return status === 'True' || (status === 'False' && (readyChangedAt(node) ?? 0) <= joinedAt(node) + FIRST_REPORT);
+  return status === 'True' || (status === 'False' && (readyChangedAt(node.node) ?? 0) <= joinedAt(node) + FIRST_REPORT);
 }
 
 /** As a number that orders releases. NaN if it is not known, which is neither newer nor older. */

@@ -70,11 +70,7 @@ const BUILT_IN_GROUP =
 /** A custom group must have a dot, so Secrets and all else in the core group are out of reach. */
 export const isCustomGroup = (group: string): boolean => group.includes('.') && !BUILT_IN_GROUP.test(group);
 
-interface Spelled {
-  apiVersion?: string;
-  kind: string;
-  spellings?: readonly string[];
-}
+type Spelled = Pick<CustomResource, 'kind' | 'spellings'> & { apiVersion?: string };
 
 /** Whether `type` is a way to write the kind. Without discovery the plural is guessed, as kubectl guesses it. */
 export function spellsKind(type: string, { apiVersion = '', kind, spellings }: Spelled): boolean {

@@ -1,8 +1,9 @@
 // When things happened, and who did them. Files saved by an earlier release lack the notes on managers and digests.
 import * as v from 'valibot';
 import { sortBy } from './collections.js';
-import type { KubeEvent } from './kube/index.js';
+import type { KubeEvent, Node, Pod } from './kube/index.js';
 import { ANNOTATION } from './well-known.js';
+import { conditionOf } from './pods.js';
 
 /** The fields of `spec` whose managers are noted. */
 export const OWNED_FIELDS = ['taints', 'unschedulable', 'replicas', 'template', 'limits', 'hard'] as const;
@@ -66,3 +67,5 @@ export const reporterOf = (event: KubeEvent): string => event.reportingComponent
 
 /** Timestamps are in whole seconds, and controllers take a moment. */
 export const MOMENT = 2000;
+
+export const readyChangedAt = (object: Pod | Node) => timeOf(conditionOf(object, 'Ready')?.lastTransitionTime);

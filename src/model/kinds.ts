@@ -114,6 +114,8 @@ export const namespaceOf = (object: Named): string => object.metadata.namespace 
 export const qualifiedName = ({ metadata }: Named): string =>
   metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
 
+export const referenceTo = ({ kind, metadata: { namespace, name } }: KubeObject) => ({ kind, namespace, name });
+
 export const withAnnotations = <T extends KubeObject>(object: T, added: Labels): T => ({
   ...object,
   metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...added } },

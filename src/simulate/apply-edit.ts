@@ -48,7 +48,7 @@ export function editedObjects(edit: Edit, snapshot: Snapshot): KubeObject[] {
   const named = edit.object as KubeObject;
   // A pod's own changes are not in the snapshot until it has a node.
   const isAsNamed = edit.type === 'create' || (named.kind === 'Pod' && ['patch', 'remake'].includes(edit.type));
-  const object = isAsNamed ? named : snapshot.get(named.kind, named.metadata.name, named.metadata.namespace);
+  const object = isAsNamed ? named : liveVersionOf(named, snapshot);
   return object ? [editedObject(object, edit) as KubeObject] : [];
 }
 

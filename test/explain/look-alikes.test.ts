@@ -68,6 +68,20 @@ test('a request for which a node is coming is no slip of the unit', () => {
   expect(JSON.stringify(answerFor([node('a'), ...stuck, asked]))).not.toContain('256Mi');
 });
 
+test('a selector for which a node is coming is no mistyping', () => {
+  const stuck = web({ nodeSelector: { pool: 'wrokers' } });
+  const cluster = [node('a', { labels: { pool: 'workers' } }), ...stuck];
+  const asked = said(
+    stuck.at(-1),
+    'cluster-autoscaler',
+    'TriggeredScaleUp',
+    'pod triggered scale-up: [{w 0->1 (max: 3)}]',
+  );
+  const codesIn = (objects) => answerFor(objects).causes.map(({ code }) => code);
+  expect(codesIn(cluster)).toContain('NodeSelectorMistyped');
+  expect(codesIn([...cluster, asked])).not.toContain('NodeSelectorMistyped');
+});
+
 test("an affinity is not pointed at another namespace's copy of a workload that is idle in its own", () => {
   const term = { labelSelector: { matchLabels: { app: 'cache' } }, topologyKey: HOSTNAME };
   const copy = deployed(workload('Deployment', 'staging/cache'), ['a']);
@@ -81,15 +95,16 @@ test("an affinity is not pointed at another namespace's copy of a workload that 
 describe('an init container', () => {
   const failed = { terminated: { exitCode: 1 } };
   const service = object('Service', 'orders', { spec: { selector: { app: 'orders' } } });
-  function explained(line, status = { restartCount: 5, state: { waiting: { reason: 'CrashLoopBackOff' } } }) {
+  const looping = { restartCount: 5, state: { waiting: { reason: 'CrashLoopBackOff' } } };
+  function explained(line, status = looping, { host = 'orders', others = [] } = {}) {
     const app = pod('app', {
       nodeName: 'a',
-      annotations: { [ANNOTATION.initHosts]: 'init=orders' },
+      annotations: { [ANNOTATION.initHosts]: `init=${host}` },
       initContainers: [{ name: 'init' }],
       status: { phase: 'Pending', initContainerStatuses: [{ name: 'init', lastState: failed, ...status }] },
     });
     const logs = [{ namespace: 'shop', pod: 'app', container: 'init', previous: true, outcome: 'read', lines: [line] }];
-    const snapshot = snapshotOf([node('a'), app, service]).withFacts({ logs });
+    const snapshot = snapshotOf([node('a'), app, service, ...others]).withFacts({ logs });
     return explain(caseOf(app, snapshot));
   }
 
@@ -106,6 +121,25 @@ describe('an init container', () => {
   ])('that runs again after %i restarts: waiting helps is %s', (restartCount, waitHelps) => {
     const status = { restartCount, state: { running: { startedAt: minutesAgo(1) } } };
     expect(explained('Error: the database system is starting up', status).waitHelps).toBe(waitHelps);
+  });
+
+  test.each([
+    [1, 'InitContainerWaiting', null],
+    [30, 'InitContainerFailing', false],
+  ])('whose backend has been ready for %i minutes is told as %s', (minutes, code, waitHelps) => {
+    const conditions = [{ type: 'Ready', status: 'True', lastTransitionTime: minutesAgo(minutes) }];
+    const others = [pod('orders-0', { nodeName: 'a', labels: { app: 'orders' }, status: { conditions } })];
+    const explanation = explained('dial tcp 10.96.4.7:5432: connect: connection refused', looping, { others });
+    expect([explanation.findings[0].code, explanation.waitHelps]).toEqual([code, waitHelps]);
+  });
+
+  test.each([
+    ['Applying migration 42... OK', 1, 'InitContainerRunning'],
+    ['Applying migration 42... OK', 30, 'InitContainerWaiting'],
+    ['waiting for the collector', 1, 'InitContainerWaiting'],
+  ])('that names an absent Service, logs %s and has run for %i minutes is told as %s', (line, minutes, code) => {
+    const status = { lastState: undefined, state: { running: { startedAt: minutesAgo(minutes) } } };
+    expect(explained(line, status, { host: 'otel.monitoring.svc' }).findings[0].code).toBe(code);
   });
 });
 

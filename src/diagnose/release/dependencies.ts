@@ -1,7 +1,7 @@
 // The objects of a release that make no pods: what must be read for them, and what they make of the cluster.
 import { groupBy, own } from '../../model/collections.js';
 import { MOMENT } from '../../model/history.js';
-import { isWorkloadKind, namespaceOf } from '../../model/kinds.js';
+import { isWorkloadKind, namespaceOf, referenceTo } from '../../model/kinds.js';
 import type { KubeObject, Pod, ResourceQuota } from '../../model/kube/index.js';
 import { controllerKey, liveVersionOf } from '../../model/owners.js';
 import { merged } from '../../model/patch.js';
@@ -12,7 +12,6 @@ import { requestedBytes } from '../../model/storage.js';
 import { reportedCounts } from '../../model/workload-status.js';
 import { admitClaim } from '../../simulate/admission.js';
 import { charged, claimCharge, podCharge } from '../../simulate/quota.js';
-import { named } from '../needs.js';
 import type { Reader } from '../reader.js';
 
 function replicaGroups(namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][] {
@@ -22,15 +21,15 @@ function replicaGroups(namespace: string, snapshot: Snapshot): [Pod, ...Pod[]][]
 
 export function dependencyNeeds(object: KubeObject, snapshot: Snapshot): Need[] {
   const namespace = namespaceOf(object);
-  if (object.kind === 'StorageClass' || object.kind === 'PriorityClass') return [named(object)];
+  if (object.kind === 'StorageClass' || object.kind === 'PriorityClass') return [referenceTo(object)];
   if (object.kind === 'PersistentVolumeClaim')
-    return [named(object), { kind: 'StorageClass' }, ...all(['LimitRange', 'ResourceQuota'], namespace)];
+    return [referenceTo(object), { kind: 'StorageClass' }, ...all(['LimitRange', 'ResourceQuota'], namespace)];
   if (object.kind !== 'ResourceQuota') return [];
   const [entries, used] = [Object.keys(object.spec?.hard ?? {}), liveVersionOf(object, snapshot)?.status?.used];
   const countsClaims = entries.some((entry) => /(requests\.storage|claims)$/.test(entry));
   // The list of all pods has no limits, so one replica of each workload is read whole.
   const needsLimits = entries.some((entry) => entry.startsWith('limits.') && own(used, entry) === undefined);
-  const samples = needsLimits ? replicaGroups(namespace, snapshot).map(([pod]) => named(pod)) : [];
+  const samples = needsLimits ? replicaGroups(namespace, snapshot).map(([pod]) => referenceTo(pod)) : [];
   return [...all(countsClaims ? ['ResourceQuota', 'PersistentVolumeClaim'] : ['ResourceQuota'], namespace), ...samples];
 }
 
@@ -77,7 +76,7 @@ export function withGrowth(snapshot: Snapshot, claim: KubeObject): Snapshot {
 
 /** The live workloads that only an autoscaler of the release would have grow. */
 export async function scaledUpBy({ objects }: Release, reader: Reader): Promise<KubeObject[]> {
-  const brought = new Set(objects.map((object) => needKey(named(object))));
+  const brought = new Set(objects.map((object) => needKey(referenceTo(object))));
   const autoscalers = objects.filter((object) => object.kind === 'HorizontalPodAutoscaler');
   const targets = autoscalers.flatMap(({ metadata, spec }) => {
     const { kind = '', name = '' } = spec?.scaleTargetRef ?? {};

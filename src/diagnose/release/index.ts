@@ -5,7 +5,7 @@ import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { knownOperator } from '../../knowledge/owners.js';
 import { present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
-import { KINDS, namesOf, namespaceOf, qualifiedName } from '../../model/kinds.js';
+import { KINDS, namesOf, namespaceOf, qualifiedName, referenceTo } from '../../model/kinds.js';
 import type { KubeObject, Pod, Workload } from '../../model/kube/index.js';
 import { describeWorkload, idOf, liveVersionOf, workloadId, workloadOf } from '../../model/owners.js';
 import { controllerOf } from '../../model/pods.js';
@@ -19,10 +19,11 @@ import type { Run, WorkloadOutcome } from '../../simulate/run.js';
 import { isDeployable, type Deployed } from '../../simulate/what-if.js';
 import { oneOfEachShape } from '../alike.js';
 import type { Answer } from '../answer.js';
-import { named, ownerNeeds, replayNeeds } from '../needs.js';
+import { ownerNeeds, replayNeeds } from '../needs.js';
 import { analyse, type Scope } from '../query.js';
 import { Reader } from '../reader.js';
-import { prepare, type Survey } from '../survey.js';
+import type { Survey } from '../survey.js';
+import { prepare } from '../subjects.js';
 import { failedRead, gapNote, isMadeUp, narrowedPods } from '../unread.js';
 import { answerDeployed, sampleNeeds, sketchOf, whatIfNeeds, type Trial } from '../what-if.js';
 import { beyondQuota, countNeeds, judgeUpdates, type Unreplayed } from './refused-objects.js';
@@ -130,7 +131,7 @@ function withoutOwned(release: Release): Release {
 
 /** The manifests themselves answer for what they bring. */
 function needsOfStage({ subjects, dependencies }: Stage, snapshot: Snapshot): Need[] {
-  const brought = dependencies.filter(({ kind }) => kind === 'ConfigMap' || kind === 'ServiceAccount').map(named);
+  const brought = dependencies.filter(({ kind }) => kind === 'ConfigMap' || kind === 'ServiceAccount').map(referenceTo);
   const existing = subjects.filter((one) => liveVersionOf(one, snapshot));
   return subjects
     .flatMap((one) => [...whatIfNeeds(one, snapshot), ...startNeeds(sketchOf(one)), ...sampleNeeds(one, snapshot)])

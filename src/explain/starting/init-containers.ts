@@ -29,13 +29,15 @@ const CAUSES = defineCauses('start-up', {
   /**
    * A running or failing init container names a Service that has no ready pod, or names one that is gone by its
    * cluster DNS name (`db.shop.svc`). If that Service's pod is Pending, its cause leads, and triage groups the two.
-   * The name may stand in its command, its variables or its log. **Fix:** Mend what it waits for.
+   * The name may stand in its command, its variables or its log. **Fix:** Mend that, or wait if it is just back.
    */
   InitContainerWaiting: { needsNoChange: true, waitHelps: null },
 });
 
 /** Up to here, a running init container is no cause for a second look. */
 const USUAL_RUN = 2 * 60_000;
+/** The kubelet restarts a container within five minutes, and reports it a little later. */
+const NEXT_TRY = 6 * 60_000;
 
 /** Pasted text marks no sidecar. But no other init container is ready while it runs, or lets a later container begin. */
 function showsAsStartedSidecar({ name, state, ready }: ContainerStatus, pod: Pod): boolean {
@@ -110,27 +112,32 @@ function hostNeeds(word: string, pod: Pod, snapshot: Snapshot): Need[] {
 const ABOUT_A_HOST =
   /wait|conn|dial|resolv|lookup|host|addr|NXDOMAIN|time.{0,2}out|availab|reach|\bready|not known|link/i;
 
-/** A Service that the container's command, variables or log name, and that is known to be down. */
-function awaitedBy(container: string, { pod, snapshot }: Start) {
+/** A Service that the container's command, variables or log name, and that is down or only just back. */
+function awaitedBy(seen: Finding, container: string, { pod, snapshot }: Start) {
   const lastWords = lastWordsIn([{ namespace: namespaceOf(pod), pod: pod.metadata.name, container }], snapshot);
   const { says = '', severity = 0, clarity = 0 } = lastWords[0] ?? {};
   // An error of another kind is the reason itself, whichever Service shares a name with one of its words.
   if (severity > 0 && clarity >= 0 && !ABOUT_A_HOST.test(says)) return undefined;
-  const logged = says.match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? [];
+  const isAtWork = seen.waitHelps === true && says !== '' && !ABOUT_A_HOST.test(says);
+  const logged: string[] = says.match(/[a-z][-a-z\d.]*[a-z\d]/g) ?? [];
   const hosts = unique([...wordsOf(pod, container), ...logged]).filter((word) => isHost(word, pod, snapshot));
   const waits = hosts.flatMap((host) => {
     const service = serviceBehind(host, pod);
     const backends = backendsOf(service, snapshot);
-    const [fault, backend] = [describeBackends(backends), 'pod' in backends ? backends.pod : undefined];
+    if (isAtWork && backends.state === 'gone' && !logged.includes(host)) return [];
+    const isBack = seen.waitHelps === false && backends.state === 'ready' && snapshot.now - backends.since < NEXT_TRY;
+    const fault = isBack ? 'which has only just got a ready pod' : describeBackends(backends);
+    const backend = 'pod' in backends ? backends.pod : undefined;
     // A member may look up its own set's Service, which can list pods that are not ready.
     const isOwn = backend && (backend === pod || controllerOf(backend)?.name === (controllerOf(pod)?.name ?? ''));
     return fault && !isOwn ? { ...service, state: backends.state, fault, backend } : [];
   });
-  return waits.find(({ state }) => state === 'pending') ?? waits[0];
+  return waits.find(({ state }) => state === 'pending') ?? waits.find(({ state }) => state !== 'ready') ?? waits[0];
 }
 
 function adviceOn({ namespace, name }: ServiceName, state: Backends['state'], backend?: Pod): Proposal {
   const pod = backend?.metadata.name;
+  if (state === 'ready') return { title: 'wait for its next try, which comes within five minutes' };
   if (pod) return { title: `find out why ${pod} is not ready`, calls: lastLogLines(pod, namespace) };
   return state === 'gone'
     ? { title: `install what provides ${name}, or name a Service that exists`, calls: listing('services', namespace) }
@@ -139,7 +146,7 @@ function adviceOn({ namespace, name }: ServiceName, state: Backends['state'], ba
 
 /** Puts what the container waits for before what is seen of the container itself. */
 function withWait(seen: Finding, container: string, start: Start): Finding {
-  const wait = awaitedBy(container, start);
+  const wait = awaitedBy(seen, container, start);
   const debt: Debt = { role: 'init container', container, pods: present([start.pod, wait?.backend]) };
   if (!wait) return seen.with({ debt });
   const { namespace, name, state, fault, backend } = wait;
@@ -149,7 +156,7 @@ function withWait(seen: Finding, container: string, start: Start): Finding {
     message: `Init container ${container} ${clause}.`,
     evidence: seen.message,
     culprit: `Service/${namespace}/${name}`,
-    debt,
+    debt: state === 'ready' ? undefined : debt,
     advice: [state !== 'pending' && adviceOn(wait, state, backend), ...(seen.advice ?? [])],
   });
 }

@@ -1,5 +1,6 @@
 // The pods behind a Service that a pod or the API server depends on.
 import { present, sortBy } from '../../model/collections.js';
+import { readyChangedAt } from '../../model/history.js';
 import type { ServiceName } from '../../model/init-hosts.js';
 import { qualifiedName } from '../../model/kinds.js';
 import type { Labels, Pod } from '../../model/kube/index.js';
@@ -10,7 +11,8 @@ import { describeUnready } from './pod-statements.js';
 
 /** `unknown` includes a Service without a selector, whose endpoints are kept by someone else. */
 export type Backends =
-  | { state: 'unknown' | 'gone' | 'ready' }
+  | { state: 'unknown' | 'gone' }
+  | { state: 'ready'; since: number }
   | { state: 'noPods'; selector: Labels }
   | { state: 'pending' | 'unready'; pod: Pod };
 
@@ -25,7 +27,8 @@ export function backendsOf({ namespace, name }: ServiceName, snapshot: Snapshot)
   const pods = snapshot
     .list('Pod', namespace)
     .filter((pod) => !isFinished(pod) && hasLabels(selector, pod.metadata.labels));
-  if (pods.some((pod) => isReady(pod) && !isTerminating(pod))) return { state: 'ready' };
+  const ready = pods.filter((pod) => isReady(pod) && !isTerminating(pod));
+  if (ready.length > 0) return { state: 'ready', since: Math.min(...ready.map((pod) => readyChangedAt(pod) ?? 0)) };
   const [pod] = sortBy(pods, (one) => Number(!isPending(one)), qualifiedName);
   return pod ? { state: isPending(pod) ? 'pending' : 'unready', pod } : { state: 'noPods', selector };
 }

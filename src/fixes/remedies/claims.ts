@@ -6,6 +6,7 @@ import { present, type Sparse } from '../../model/collections.js';
 import { COST, fieldEdit, type EditOf, type Step } from '../../model/edit.js';
 import { namespaceOf } from '../../model/kinds.js';
 import type { PersistentVolumeClaim, StorageClass } from '../../model/kube/index.js';
+import { liveVersionOf } from '../../model/owners.js';
 import { difference, patched, pathOf, removeIfSet, setAt, under, type Patch } from '../../model/patch.js';
 import { claimNamesOf, controllerOf, isPlaced } from '../../model/pods.js';
 import { isTypoOf } from '../../model/prose.js';
@@ -56,8 +57,7 @@ const isHeld = (claim: PersistentVolumeClaim): boolean =>
 /** A StatefulSet makes a missing claim again within moments, so for one of its claims it is the template that must change. */
 function remaking(claim: PersistentVolumeClaim, change: Patch, remake: EditOf<'remake'>, draft: Draft): Partial<Step> {
   const { workload, pod } = draft.subject;
-  const set =
-    workload?.kind === 'StatefulSet' && draft.cluster.get(workload.kind, workload.metadata.name, namespaceOf(pod));
+  const set = workload?.kind === 'StatefulSet' && liveVersionOf(workload, draft.cluster);
   const templates = set ? (set.spec.volumeClaimTemplates ?? []) : [];
   const template = templates.find((it) => claim.metadata.name === `${it.metadata?.name ?? ''}-${pod.metadata.name}`);
   if (!set || !template) return { edits: [remake] };
