@@ -37,7 +37,7 @@ export interface KeptReplay {
 /** The losses of nodes and zones share what this many drains may spend. */
 const DRAINS_OF_EFFORT = 4;
 
-/** The running pods that have a life apart from their node, by workload. */
+/** The running pods by workload, without the mirrors of static pods. */
 export const runningWorkloads = (pods: readonly Pod[], snapshot: Snapshot): Map<string, Pod[]> => {
   const running = pods.filter((pod) => isPlaced(pod) && !isTerminating(pod) && roleInDrain(pod, snapshot) !== 'mirror');
   const byController = groupBy(running, controllerKey).values();

@@ -16,7 +16,7 @@ export interface NodeEstimate {
   /** A pool, as one node of it for each zone. */
   samples: readonly NodeInfo[];
   counts: Counts;
-  /** What the goal lacks although nodes are there for the asking. */
+  /** How many pods the goal still lacks with any number of new nodes. */
   lacking: number;
   /** False if every pod finds a node of any zone the same, and as roomy. */
   mindsZones: () => boolean;

@@ -31,7 +31,7 @@ const SELDOM_DUMPED: readonly Kind[] = [
   'ValidatingWebhookConfiguration',
 ];
 
-/** The pod's own namespace may have added to it, and some Job may be making what it lacks. */
+/** Reads made only in case they add something: the pod's Namespace, and the Jobs that may write what it lacks. */
 const isAskedOnChance = (kind: Kind, name: string | undefined): boolean =>
   name === undefined ? kind === 'Job' : kind === 'Namespace';
 

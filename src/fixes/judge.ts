@@ -112,7 +112,7 @@ function rivalry(own: WorkloadOutcome, { workloads }: Outcome): string | undefin
   return own.landings.size > 0 ? 'it depends on which nodes the scheduler picks' : undefined;
 }
 
-/** Holds that the simulator does not judge again outlast any edit. */
+/** Doubts for a fix: what keeps the pod off all nodes and is not simulated, so that no replay can show it gone. */
 export function* lastingHolds(findings: readonly Finding[], before: Pod, pod = before): Generator<string> {
   const changesScheduler = schedulerOf(pod) !== schedulerOf(before);
   for (const finding of findings) {
@@ -229,7 +229,7 @@ export function judge(
 export function judgeAdvice(proposal: Proposal, goal: Goal): Candidate {
   const { cost, edits = [] } = proposal;
   if (edits.length === 0) return unproven(proposal);
-  // Only what the simulator sees to be wrong can it show to be mended.
+  // If the goal lacks no pod in a replay without the edits, a replay with them proves nothing.
   const judged = cost !== undefined && lackingUnedited(goal) > 0 ? judge(proposal, goal) : undefined;
   if (judged && !isSetback(judged)) return judged;
   return unproven({ ...proposal, cost: undefined }, [], prove(goal.snapshot, edits, []));

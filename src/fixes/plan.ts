@@ -19,7 +19,7 @@ import { asFix, asStep } from './spell/fix.js';
 
 const POOLS_GROWN = 5;
 const PODS_ASKED_FOR_POOLS = 20;
-/** A plan with more steps than this is not read. */
+/** Of the workloads that a triage left without fixes, at most this many get a search: nobody reads a longer plan. */
 const MOST_LATE_SEARCHES = 50;
 const MOST_REPEATS = 3;
 

@@ -115,7 +115,7 @@ const isOffered = (candidate: Candidate, choice: Choice): boolean =>
 export const isWorthProving = (kinds: readonly string[], choice: Choice): boolean =>
   isOffered({ ...unproven({ title: '', kinds, cost: Infinity }), isProven: true }, choice);
 
-/** The backlog of a Job that took the room would take that of new nodes too. */
+/** Whether it limits a Job that took the room and has more pods to run, which would fill any new nodes too. */
 function stopsBacklog(candidate: Candidate, { changes: [culprit] = [], goal }: Stakes): boolean {
   const [neighbour] = culprit?.isOfNeighbour ? culprit.objects : [];
   const job = neighbour?.kind === 'Job' && goal?.snapshot.get('Job', neighbour.name, neighbour.namespace);
@@ -141,7 +141,7 @@ function priceOf(candidate: Candidate, stakes: Stakes): number {
   return costOf(candidate) + (nodes > 0 && stakes.goal ? costOfNodes(nodes, stakes) - COST.supply : 0);
 }
 
-/** Helm's rollback stands for the one that was replayed. New nodes that no command brings are as slow as advice. */
+/** Whether it can end an outage at once. Helm's rollback counts as the replayed one; nodes added by hand are slow. */
 const isQuickWayBack = (candidate: Candidate): boolean =>
   ['helm', 'rollBackComponent', 'mendsRoot'].some((kind) => does(candidate, kind)) ||
   (isSafe(candidate) && costOf(candidate) < COST.lastResort && !does(candidate, 'nodesByHand'));
@@ -156,7 +156,7 @@ const ORDER: Record<string, (candidate: Candidate, stakes: Stakes) => number> = 
   mostPods: fewestLeft,
 };
 
-/** Fixes that start with the same command are one, unless that only lets the pods be made. Some advice is only words. */
+/** What tells two fixes apart: the first command, or else the title. For `liftsBoth` it is all the edits. */
 function actionOf(candidate: Candidate): string {
   const { edits = [], calls = [], title } = candidate.proposal;
   return fingerprint(does(candidate, 'liftsBoth') ? edits : (calls[0] ?? edits[0] ?? title));

@@ -84,7 +84,7 @@ export class Queue {
     return changes.length > before;
   }
 
-  /** Whether it has no node to try. An order drawn by chance depends on every pod, so none is idle there. */
+  /** Whether no node has opened since a pod like it was refused. A random order counts every pod, so skips none. */
   private isIdle(pod: Pod, opened: number): boolean {
     const seen = this.seen.get(schedulingShape(pod)) ?? -1;
     return seen >= opened && this.scenario.order !== 'chance' && !gainsByPlacements(pod);
@@ -237,7 +237,7 @@ export class Queue {
     this.simulation.place(member, node);
   }
 
-  /** Alike pods that mind no others fill the same room in any order. */
+  /** Records whether the order could matter. It cannot among replicas without affinity or spread rules. */
   private noteTried(pod: Pod): void {
     const kind = pod.spec.volumes?.some((volume) => volume.persistentVolumeClaim)
       ? schedulingShape(pod)
@@ -250,7 +250,7 @@ export class Queue {
     return watched !== undefined && [undefined, placeInSet(pod)].includes(this.watched.get(watched));
   }
 
-  /** A rival that cannot be judged may take the room. Any other pod is not counted on to. */
+  /** The pod's node. Where a rule is unchecked, a rival may still take the node, and no other pod does. */
   private choose(
     pod: Pod,
     nodes: NodeOrder,

@@ -89,7 +89,7 @@ function runScenario(start: Snapshot, edits: readonly Edit[], watched: Watched, 
   for (const [position, edit] of (edits.length > 0 ? edits : [undefined]).entries()) {
     if (edit) applyEdit(edit, simulation);
     if (edit && edit.type === edits[position + 1]?.type && ['addNodes', 'apply'].includes(edit.type)) continue;
-    // A plan has many edits and many workloads, and another's edit is news only to one that has pods to make.
+    // To keep a long plan fast, each edit after the first wakes only the workloads that still have pods to make.
     const isSpared = countsOnly && hasRested;
     for (const object of watched)
       if (!isSpared || hasPodsToMake(simulation.progressOf(object))) simulation.wake(object);
