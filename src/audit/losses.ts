@@ -34,6 +34,7 @@ export interface KeptReplay {
   outcome: Forecast;
   podsLost: number;
 }
+
 /** The losses of nodes and zones share what this many drains may spend. */
 const DRAINS_OF_EFFORT = 4;
 

@@ -3,7 +3,7 @@ import type { Source } from '../../cluster/source.js';
 import { awaitsNode } from '../../explain/case.js';
 import { NOT_TRIED_CAUSES } from '../../explain/explanation.js';
 import { knownOperator } from '../../knowledge/owners.js';
-import { present, unique } from '../../model/collections.js';
+import { memoize, present, unique } from '../../model/collections.js';
 import { Failure } from '../../model/failure.js';
 import { KINDS, namesOf, namespaceOf, qualifiedName, referenceTo } from '../../model/kinds.js';
 import type { KubeObject, Pod, Workload } from '../../model/kube/index.js';
@@ -55,8 +55,8 @@ function crowdedOut({ deployed, start }: StageOutcome): WorkloadName[] {
   const after = deployed[0]?.run.snapshot ?? start;
   const others = start.list('Pod').filter((pod) => awaitsNode(pod) && !isOwn(workloadId(pod, start), deployed));
   const waiting = oneOfEachShape(others).filter((pod) => fitsSomewhere(pod, start));
-  const [without, beside] = [start, after].map((cluster) => prove(cluster, [], waiting, { countsOnly: true }));
-  const loses = (pod: Pod): boolean => podsLacking(beside?.of(pod)) > podsLacking(without?.of(pod));
+  const replayIn = memoize((cluster: Snapshot) => prove(cluster, [], waiting, { countsOnly: true }));
+  const loses = (pod: Pod): boolean => podsLacking(replayIn(after).of(pod)) > podsLacking(replayIn(start).of(pod));
   return waiting.filter(loses).map((pod) => workloadOf(pod, start));
 }
 

@@ -125,8 +125,8 @@ function affinityUnmet(rejected: Rejected<'affinityUnmet'>): Finding {
   const elsewhere = matching.filter(isPlaced);
   const idle = localTargetOf(term, rejected);
   if (idle || elsewhere.length === 0) {
-    const neighbours = snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced);
-    const evidence = () => [idle ? `${nameWorkloadOf(idle, snapshot)} has no pod.` : nearLabel(term, neighbours)];
+    const neighbours = () => snapshot.list('Pod', namespaceOf(pod)).filter(isPlaced);
+    const evidence = () => [idle ? `${nameWorkloadOf(idle, snapshot)} has no pod.` : nearLabel(term, neighbours())];
     const advice = { title: `start the pod with ${selector} that this one needs`, lastResort: true };
     return unmet(`none runs in ${describeNamespaces(term, pod)}`, evidence).with({ advice });
   }
